@@ -1,0 +1,51 @@
+"""The errors that callers see: the same classes embedded and over gRPC."""
+
+import grpc
+
+
+class OnlevelError(Exception):
+    """An error whose message is meant for the caller."""
+
+    code = grpc.StatusCode.INTERNAL
+
+
+class InvalidArgument(OnlevelError):
+    """The input is wrong. The message names the field or file."""
+
+    code = grpc.StatusCode.INVALID_ARGUMENT
+
+
+class NotFound(OnlevelError):
+    """A vocabulary was named by an id that the server does not hold: send it again."""
+
+    code = grpc.StatusCode.NOT_FOUND
+
+
+class FailedPrecondition(OnlevelError):
+    """The server is not set up for this request, for example its model can't be loaded."""
+
+    code = grpc.StatusCode.FAILED_PRECONDITION
+
+
+class ResourceExhausted(OnlevelError):
+    """A limit was reached."""
+
+    code = grpc.StatusCode.RESOURCE_EXHAUSTED
+
+
+class Unavailable(OnlevelError):
+    """A service can't be reached."""
+
+    code = grpc.StatusCode.UNAVAILABLE
+
+
+class DeadlineExceeded(OnlevelError):
+    """The call ran out of time."""
+
+    code = grpc.StatusCode.DEADLINE_EXCEEDED
+
+
+def from_rpc_error(error: grpc.RpcError) -> OnlevelError:
+    """The error that a gRPC status stands for."""
+    kinds = {kind.code: kind for kind in OnlevelError.__subclasses__()}
+    return kinds.get(error.code(), OnlevelError)(error.details())

@@ -1,0 +1,1 @@
+"""Runs the three services as replicas on a Ray cluster."""

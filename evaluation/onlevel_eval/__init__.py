@@ -1,0 +1,1 @@
+"""Measures onlevel: the quality of its control and its speed."""

@@ -1,0 +1,1 @@
+"""The level meter: the one place that knows how hard a word is."""

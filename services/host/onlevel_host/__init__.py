@@ -1,0 +1,1 @@
+"""Builds the services from settings and puts them on the network."""

@@ -1,0 +1,1 @@
+"""The orchestrator: fuses the LLM with the predictor, token by token."""

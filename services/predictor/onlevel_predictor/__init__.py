@@ -1,0 +1,1 @@
+"""The predictor service: how much each continuation would harm a learner."""
