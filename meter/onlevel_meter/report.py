@@ -1,0 +1,35 @@
+"""What the meter finds in a text. Offsets count code points."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from onlevel_meter.levels import Level
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    lemma: str
+    level: Level | None
+    """None where nothing places the word on the scale: a name, or a word in another script."""
+    missed: bool
+    reading: str
+    gloss: str
+
+
+class Construction(NamedTuple):
+    start: int
+    end: int
+    name: str
+    level: Level
+    missed: bool
+
+
+@dataclass(frozen=True)
+class Report:
+    words: list[Word]
+    grammar: list[Construction]
+    tmr: float
+    """Token miss rate: the share of the words that are missed."""
+    difficulty: float
+    """Rises with difficulty, whoever is reading."""
