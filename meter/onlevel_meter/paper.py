@@ -1,0 +1,58 @@
+"""The Token Miss Rate exactly as Jin, Dugan and Callison-Burch publish it, for comparison."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import sudachipy
+
+from onlevel.errors import InvalidArgument
+from onlevel_meter.levels import Language, Level
+from onlevel_meter.report import Report, Word
+from onlevel_meter.wordlists.level_lists import read_level_lists
+
+# The paper's whitelist: kana and common kanji. It leaves out 々, and with it 人々.
+_JAPANESE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]+")
+
+
+@cache
+def _dictionary() -> sudachipy.Dictionary:
+    return sudachipy.Dictionary(dict="core")
+
+
+def paper_tokens(text: str) -> Iterator[tuple[int, int, str]]:
+    """Start, end and dictionary form of each Sudachi mode C token in Japanese script."""
+    for token in _dictionary().tokenizer(mode="C").tokenize(text):
+        lemma = token.dictionary_form()
+        if _JAPANESE.fullmatch(lemma) and token.part_of_speech()[0] != "補助記号":
+            yield token.begin(), token.end(), lemma
+
+
+class PaperMeter:
+    """Looks dictionary forms up in a folder of level lists. An unlisted word is understood."""
+
+    def __init__(self, folder: Path) -> None:
+        lists = read_level_lists(folder)
+        if any(level.language is not Language.JAPANESE for level in lists):
+            raise InvalidArgument(f"{folder}: the paper's TMR takes lists for N5 to N1 only")
+        # Hardest first, so that a word on several lists ends up at its easiest.
+        self._listed = {
+            word: (level, meaning)
+            for level, meanings in reversed(lists.items())
+            for word, meaning in meanings.items()
+        }
+
+    def score(self, text: str, level: Level) -> Report:
+        """The paper has no `difficulty`; here it is the tokens' mean rank, from 0 for N5."""
+        if level.language is not Language.JAPANESE:
+            raise InvalidArgument(f"level: the paper's TMR is for Japanese, and {level} is not")
+        words = []
+        for start, end, lemma in paper_tokens(text):
+            listed, meaning = self._listed.get(lemma, (None, ""))
+            missed = listed is not None and listed.rank > level.rank
+            words.append(Word(start, end, lemma, listed, missed, "", meaning))
+        count = max(len(words), 1)
+        tmr = sum(word.missed for word in words) / count
+        difficulty = sum(word.level.rank for word in words if word.level) / count
+        return Report(words=words, grammar=[], tmr=tmr, difficulty=difficulty)
