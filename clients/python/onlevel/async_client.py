@@ -1,0 +1,77 @@
+"""The asyncio client."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import Self, Unpack
+
+import grpc
+
+from onlevel.calls import Call, Messages, Options, generate_request
+from onlevel.channel import DEFAULT_ADDRESS, OPTIONS
+from onlevel.errors import from_rpc_error
+from onlevel.v1 import orchestrator_pb2 as api
+from onlevel.v1.common_pb2 import Vocabulary
+from onlevel.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
+
+
+class AsyncClient:
+    """`Client`, for asyncio."""
+
+    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
+        self._channel = grpc.aio.insecure_channel(address, OPTIONS)
+        self._stub = OrchestratorServiceStub(self._channel)
+        self._timeout = timeout
+
+    def stream(
+        self, messages: Messages, level: str, **options: Unpack[Options]
+    ) -> AsyncGenerator[api.GenerateResponse]:
+        """The reply in pieces; the last has `reply`. Closing the generator cancels the call."""
+        return self.send(generate_request(messages, level, **options))
+
+    async def send(self, request: api.GenerateRequest) -> AsyncGenerator[api.GenerateResponse]:
+        """`stream`, for a request that is already built. The request is left as it is."""
+        call = Call(api.GenerateRequest.FromString(request.SerializeToString()), self._timeout)
+        while True:
+            responses = self._stub.Generate(call.request, timeout=call.timeout)
+            try:
+                async for response in responses:
+                    call.record(response)
+                    yield response
+                    if response.HasField("reply"):
+                        return
+            except grpc.RpcError as failure:
+                await asyncio.sleep(call.recover(failure))
+            finally:
+                responses.cancel()
+
+    async def generate(
+        self, messages: Messages, level: str, **options: Unpack[Options]
+    ) -> api.Reply:
+        return [response async for response in self.stream(messages, level, **options)][-1].reply
+
+    async def score(
+        self, text: str, level: str, vocabulary: Vocabulary | None = None
+    ) -> api.ScoreResponse:
+        call = Call(api.ScoreRequest(text=text, level=level, vocabulary=vocabulary), self._timeout)
+        while True:
+            try:
+                return await self._stub.Score(call.request, timeout=call.timeout)
+            except grpc.RpcError as failure:
+                call.recover(failure)
+
+    async def info(self) -> api.InfoResponse:
+        try:
+            return await self._stub.Info(api.InfoRequest(), timeout=self._timeout)
+        except grpc.RpcError as failure:
+            raise from_rpc_error(failure) from None
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,72 @@
+"""The blocking client."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Generator
+from typing import Self, Unpack
+
+import grpc
+
+from onlevel.calls import Call, Messages, Options, generate_request
+from onlevel.channel import DEFAULT_ADDRESS, OPTIONS
+from onlevel.errors import from_rpc_error
+from onlevel.v1 import orchestrator_pb2 as api
+from onlevel.v1.common_pb2 import Vocabulary
+from onlevel.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
+
+
+class Client:
+    """Talks to `onlevel serve` or a cluster. `timeout` is in seconds, for each call."""
+
+    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
+        self._channel = grpc.insecure_channel(address, OPTIONS)
+        self._stub = OrchestratorServiceStub(self._channel)
+        self._timeout = timeout
+
+    def stream(
+        self, messages: Messages, level: str, **options: Unpack[Options]
+    ) -> Generator[api.GenerateResponse]:
+        """The reply in pieces; the last has `reply`. Closing the generator cancels the call."""
+        call = Call(generate_request(messages, level, **options), self._timeout)
+        while True:
+            responses = self._stub.Generate(call.request, timeout=call.timeout)
+            try:
+                for response in responses:
+                    call.record(response)
+                    yield response
+                    if response.HasField("reply"):
+                        return
+            except grpc.RpcError as failure:
+                time.sleep(call.recover(failure))
+            finally:
+                responses.cancel()
+
+    def generate(self, messages: Messages, level: str, **options: Unpack[Options]) -> api.Reply:
+        return deque(self.stream(messages, level, **options), maxlen=1)[0].reply
+
+    def score(
+        self, text: str, level: str, vocabulary: Vocabulary | None = None
+    ) -> api.ScoreResponse:
+        call = Call(api.ScoreRequest(text=text, level=level, vocabulary=vocabulary), self._timeout)
+        while True:
+            try:
+                return self._stub.Score(call.request, timeout=call.timeout)
+            except grpc.RpcError as failure:
+                call.recover(failure)
+
+    def info(self) -> api.InfoResponse:
+        try:
+            return self._stub.Info(api.InfoRequest(), timeout=self._timeout)
+        except grpc.RpcError as failure:
+            raise from_rpc_error(failure) from None
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,101 @@
+"""Joins concurrent calls into batches for a model that runs on its own thread."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Done(Generic[Result]):
+    result: Result
+    queue_ms: float
+    batch_size: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Ticket(Generic[Job, Result]):
+    job: Job
+    size: int
+    regular: Hashable | None
+    arrival: float
+    done: asyncio.Future[Done[Result]]
+
+
+class Batcher(Generic[Job, Result]):
+    """First come, first served, up to `capacity` a batch. A lone job starts at once."""
+
+    def __init__(self, run: Callable[[list[Job]], Sequence[Result]], capacity: int) -> None:
+        self._run = run
+        self._capacity = capacity
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._queue: deque[_Ticket[Job, Result]] = deque()
+        self._worker: asyncio.Task[None] | None = None
+        self._expected: set[Hashable] = set()
+        self._everyone_back = asyncio.Event()
+        self._patience_ends = 0.0
+
+    async def submit(self, job: Job, size: int, regular: Hashable | None = None) -> Done[Result]:
+        """Run `job` in a batch.
+
+        A `regular` is a caller that will be right back with its next job. The next batch waits a
+        little for it; otherwise regulars split into two groups that take turns at half the speed.
+        """
+        done: asyncio.Future[Done[Result]] = asyncio.get_running_loop().create_future()
+        self._queue.append(_Ticket(job, size, regular, time.perf_counter(), done))
+        self.stop_expecting(regular)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await done
+
+    def stop_expecting(self, regular: Hashable) -> None:
+        self._expected.discard(regular)
+        if not self._expected:
+            self._everyone_back.set()
+
+    async def _work(self) -> None:
+        while self._queue:
+            await self._wait_for_regulars()
+            if batch := self._take_batch():
+                await self._serve(batch)
+
+    async def _wait_for_regulars(self) -> None:
+        if self._expected:
+            self._everyone_back.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._patience_ends - time.perf_counter()):
+                    await self._everyone_back.wait()
+
+    def _take_batch(self) -> list[_Ticket[Job, Result]]:
+        batch: list[_Ticket[Job, Result]] = []
+        room = self._capacity
+        while self._queue and (self._queue[0].size <= room or not batch):
+            ticket = self._queue.popleft()
+            if not ticket.done.cancelled():
+                batch.append(ticket)
+                room -= ticket.size
+        return batch
+
+    async def _serve(self, batch: list[_Ticket[Job, Result]]) -> None:
+        start = time.perf_counter()
+        running = asyncio.wrap_future(self._thread.submit(self._run, [t.job for t in batch]))
+        await asyncio.wait([running])
+        end = time.perf_counter()
+        self._patience_ends = end + (end - start) / 2
+        self._expected = {t.regular for t in batch if t.regular and not t.done.cancelled()}
+        size = sum(ticket.size for ticket in batch)
+        for index, ticket in enumerate(batch):
+            if ticket.done.cancelled():
+                continue
+            if error := running.exception():
+                ticket.done.set_exception(error)
+            else:
+                queue_ms = (start - ticket.arrival) * 1000
+                ticket.done.set_result(Done(running.result()[index], queue_ms, size))

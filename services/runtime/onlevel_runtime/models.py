@@ -1,0 +1,36 @@
+"""Where a Hugging Face model runs, and what to say when it can't be had."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from onlevel.errors import FailedPrecondition
+
+
+def choose_device(name: str) -> torch.device:
+    if name != "auto":
+        return torch.device(name)
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def choose_dtype(name: str, device: torch.device) -> torch.dtype:
+    if name == "auto":
+        # A CPU without bfloat16 instructions emulates them, slower than float32.
+        fast = device.type != "cpu" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+        name = "bfloat16" if fast else "float32"
+    dtype: torch.dtype = getattr(torch, name)
+    return dtype
+
+
+@contextmanager
+def loading(name: str, option: str) -> Iterator[None]:
+    """Turns a failure to load `name` into one line that says what to do."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+        raise FailedPrecondition(
+            f"can't load {name} ({cause}). Check the name, the network and HF_TOKEN, "
+            f"or give {option} another hub name or a folder."
+        ) from error
