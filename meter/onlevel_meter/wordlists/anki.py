@@ -13,14 +13,15 @@ from typing import IO, BinaryIO
 import zstandard
 
 from onlevel.errors import InvalidArgument, ResourceExhausted
-from onlevel_meter.wordlists.sheet import Sheet
+from onlevel_meter.wordlists.sheet import MAX_ROWS, Sheet
 from onlevel_meter.wordlists.tables import Row
 
 MAX_COLLECTION_BYTES = 512 << 20
-MAX_NOTES = 500_000
 # Newest first: newer packages keep a decoy under the oldest name.
 _COLLECTIONS = ("collection.anki21b", "collection.anki21", "collection.anki2")
 _REVIEW_CARD = 2
+_COMPUTED = """select 1 from sqlite_master as object, pragma_table_xinfo(object.name) as field
+    where object.type = 'view' or field.hidden"""
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -82,14 +83,14 @@ def _copy(source: IO[bytes], path: Path) -> None:
 def _read_notes(database: sqlite3.Connection, learned_only: bool) -> list[Sheet]:
     database.create_collation("unicase", lambda a, b: (a > b) - (a < b))
     database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 16 << 20)
-    kinds = dict(database.execute("select lower(name), type from sqlite_master"))
-    # A view in a table's place could run a query that never ends.
-    if "view" in kinds.values():
-        raise ValueError("its collection has views")
-    if database.execute("select count(*) from notes").fetchone()[0] > MAX_NOTES:
-        raise ResourceExhausted(f"there are more than {MAX_NOTES:,} notes; export a single deck")
+    # A view or a computed column could make a small file take any time to read.
+    if database.execute(_COMPUTED).fetchone():
+        raise ValueError("its collection has computed columns")
+    if database.execute("select count(*) from notes").fetchone()[0] > MAX_ROWS:
+        raise ResourceExhausted(f"there are more than {MAX_ROWS:,} notes; export a single deck")
 
-    sheets = _note_types(database) if "notetypes" in kinds else _legacy_note_types(database)
+    is_current = database.execute("select 1 from sqlite_master where name = 'notetypes'").fetchone()
+    sheets = _note_types(database) if is_current else _legacy_note_types(database)
     query = "select nid from cards where type = ?"
     learned = {note for (note,) in database.execute(query, [_REVIEW_CARD])}
     notes = database.execute("select id, mid, flds from notes order by id")

@@ -62,9 +62,10 @@ def word_columns(sheet: Sheet, language: Language, field: str | None) -> list[in
     roles = dict(enumerate(map(role_of, sheet.names)))
     filled = [sum(bool(cell(row, i)) for row in rows) for i in range(width)]
     columns = [i for i, sample in samples.items() if _holds_words(sample, filled[i])]
+    columns = [i for i in columns if roles.get(i) is Role.WORD or not _holds_labels(samples[i])]
     readings = [i for i in columns if roles.get(i) is Role.READING]
     columns = (
-        [i for i in columns if roles.get(i) is Role.WORD][:1]
+        [i for i in columns if roles.get(i) is Role.WORD]
         or [i for i in columns if roles.get(i) in (None, Role.SIDE)]
         or [i for i in columns if roles.get(i) is Role.MEANING and not readings]
     )
@@ -88,10 +89,13 @@ def named_column(sheet: Sheet, field: str) -> int | None:
 
 
 def _holds_words(sample: _Sample, filled: int) -> bool:
-    """Words, as opposed to sentences, glosses that quote a word, or labels such as noun."""
+    """Words, as opposed to sentences or to glosses that now and then quote a word."""
+    return sum(map(bool, sample)) > max(sample.count([]), filled / 5)
+
+
+def _holds_labels(sample: _Sample) -> bool:
     words = [found[0] for found in sample if found]
-    labels = len(set(words)) * 3 <= len(words) or all(map(_LABEL.fullmatch, words))
-    return len(words) > max(sample.count([]), filled / 5) and not labels
+    return len(set(words)) * 3 <= len(words) or all(map(_LABEL.fullmatch, words))
 
 
 def _count(sample: _Sample, pattern: re.Pattern[str]) -> int:

@@ -18,6 +18,7 @@ MAX_CORPUS_BYTES = 512 << 20
 _SAMPLE_ROWS = 200
 _LEVEL = re.compile(r"(?:(?:JLPT|CEFR)[ _-]?)?(N[1-5]|[ABC][12])(?:\+|\.[1-3])?|([1-6])(?:\.0)?")
 _LEVEL_IN_NAME = re.compile(r"(?<![A-Z\d])(?:JLPT|CEFR)?(N[1-5]|[ABC][12]|L[0-4])(?![A-Z\d])")
+_SENTENCE = re.compile(r"[。！？]$|\s\S{0,30}[.!?]$")
 _TEXT_NAMES = {"text", "sentence", "sentences", "文", "例文"}
 _LEVEL_NAME = re.compile("level|label|jlpt|cefr|rat(er|ing)|レベル")
 
@@ -36,7 +37,7 @@ def read_levelled(path: Path, language: Language | None = None) -> list[Levelled
     texts = _read_folder(path) if path.is_dir() else _read_file(path, language)
     with naming(str(path)):
         if not texts:
-            raise InvalidArgument("no sentences with levels found")
+            raise InvalidArgument("no sentences with levels found; expected CSV, TSV or JSONL")
         language = language or texts[0].level.language
         if stray := next((level for _, level in texts if level.language is not language), None):
             raise InvalidArgument(f"{stray} is not a level of {language.name.title()}")
@@ -107,11 +108,15 @@ def _json_rows(text: str) -> tuple[list[str], list[Row]]:
 
 
 def _table_rows(text: str) -> tuple[list[str], list[Row]]:
-    """Rows above the first that holds a level are a title and a header."""
+    """Rows above the first of the data are a title and a header."""
     rows = split_rows(text)
-    levelled = (i for i, row in enumerate(rows) if any(map(_match_level, row.cells)))
-    start = next(levelled, len(rows))
+    start = next((i for i, row in enumerate(rows) if _is_data(row)), len(rows))
     return [name.lower() for name in rows[start - 1].cells] if start else [], rows[start:]
+
+
+def _is_data(row: Row) -> bool:
+    cells = [text for text in row.cells if text]
+    return len(cells) > 1 and any(_match_level(text) or _SENTENCE.search(text) for text in cells)
 
 
 def _match_level(text: str) -> re.Match[str] | None:

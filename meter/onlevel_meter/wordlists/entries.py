@@ -13,7 +13,8 @@ LETTERS = {
     Language.JAPANESE: re.compile(f"[ぁ-ゖァ-ヺ{_KANJI}]"),
     Language.ENGLISH: re.compile("[A-Za-z]"),
 }
-# Besides telling words from sentences, the first limit bounds the work of the patterns below.
+# The first two limits bound the work of the patterns below.
+_MAX_CELL = 2000
 _MAX_LINE = 200
 _MAX_JAPANESE_LETTERS = 16
 _MAX_ENGLISH_WORDS = 5
@@ -29,14 +30,14 @@ _BULLET = re.compile(r"^(?:\d+[.)]|[-*•・])\s+")
 _GLOSS = re.compile(r" [-–]+ |[—:=→]")
 _ALTERNATIVE = re.compile("[;/、・|]")
 _ENGLISH_WORD = re.compile(r"'?[^\W_](?:[^\W_]|['.&-](?=[^\W_]))*")
-_ENGLISH_MARKER = re.compile(r"^(?:to )+|^(?:to )*(?:an?|the) (?=\S+$)(?!(?:lot|few|little|bit)$)")
+_ENGLISH_MARKER = re.compile(r"^(?:to )*(?:(?:an?|the) (?=\S+$)(?!(?:lot|few|little|bit)$))?")
 _PRONUNCIATION = re.compile(r"(?<= )/[^/ ][^/]*/$")
 
 
 def visible_lines(cell: str) -> list[str]:
     """The lines that a reader of the card sees, in plain text."""
     text = _TAG.sub("", _BREAK.sub("\n", _HIDDEN.sub("", cell)))
-    text = html.unescape(_CLOZE.sub(r"\1", text)).replace("’", "'")
+    text = html.unescape(_CLOZE.sub(r"\1", text.strip()[:_MAX_CELL])).replace("’", "'")
     return [line for raw in text.split("\n") if (line := " ".join(raw.split()))]
 
 
@@ -64,7 +65,7 @@ def _japanese(text: str) -> list[str]:
     for alternative in _ALTERNATIVE.split(text):
         parts = list(filter(LETTERS[Language.JAPANESE].search, re.findall(r"\w+", alternative)))
         words += parts[:1] if len(parts) == 2 and _may_read_as(*parts) else parts
-    is_sentence = "。" in text or max(map(len, words)) > _MAX_JAPANESE_LETTERS
+    is_sentence = "。" in text or max(map(len, words), default=0) > _MAX_JAPANESE_LETTERS
     return [] if is_sentence else words
 
 
@@ -83,4 +84,5 @@ def _english(text: str) -> list[str]:
     longest = max(map(len, phrases), default=0)
     if longest > _MAX_ENGLISH_WORDS or (longest > 2 and text.endswith((".", "!", "?"))):
         return []
-    return [_ENGLISH_MARKER.sub("", " ".join(phrase)) for phrase in phrases]
+    words = (_ENGLISH_MARKER.sub("", " ".join(phrase)) for phrase in phrases)
+    return list(filter(LETTERS[Language.ENGLISH].search, words))

@@ -10,14 +10,12 @@ from onlevel.errors import InvalidArgument
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.wordlists.columns import Role, column_with
 from onlevel_meter.wordlists.corpus import LevelledText, files_by_level
-from onlevel_meter.wordlists.entries import LETTERS, visible_lines
+from onlevel_meter.wordlists.entries import KANJI, LETTERS, visible_lines
 from onlevel_meter.wordlists.reader import Entry, entries, load_sheets
 from onlevel_meter.wordlists.sheet import cell
 from onlevel_meter.wordlists.tables import opened, read_text
 from onlevel_meter.wordlists.wordlist import Skipped
 
-# A shorter reading is shared by too many words to stand for this one.
-_MIN_READING = 3
 _RARE = 1e-6
 _PARENTHESIS = re.compile(r"\([^()]*\)")
 
@@ -56,7 +54,9 @@ def _reading_and_meaning(entry: Entry, reading: int | None, meaning: int | None)
 
 def _forms(entry: Entry, reading: str) -> list[str]:
     spellings = _expand("".join(visible_lines(entry.source)[:1]))
-    readings = [form for form in _expand(reading) if len(form) >= _MIN_READING]
+    # Two kana are shared by too many words to stand for a single kanji, and one kana for any.
+    shortest = 2 if len(KANJI.findall(entry.words[0])) > 1 else 3
+    readings = [form for form in _expand(reading) if len(form) >= shortest]
     return entry.words + spellings + readings
 
 

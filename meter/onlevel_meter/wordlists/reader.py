@@ -1,6 +1,8 @@
 """Reads a vocabulary file of any kind. Its content decides the kind, not its name."""
 
 import io
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -67,7 +69,7 @@ def entries(sheet: Sheet, language: Language, field: str | None) -> Iterator[Ent
     columns = word_columns(sheet, language, field)
     status_column = _status_column(sheet, columns)
     for row in sheet.rows:
-        status = "known" if status_column is None else cell(row, status_column).lower()
+        status = "known" if status_column is None else _mark(row, status_column)
         why = sheet.left_out.get(row.number)
         if not why and status not in _KNOWN and status not in _UNKNOWN:
             why = "marked neither known nor unknown"
@@ -87,18 +89,22 @@ def _first_words(row: Row, columns: list[int], language: Language) -> tuple[str,
     return "", None
 
 
+def _mark(row: Row, column: int) -> str:
+    return unicodedata.normalize("NFKC", cell(row, column)).lower().rstrip(".")
+
+
 def _status_column(sheet: Sheet, columns: list[int]) -> int | None:
-    """A column that is named as a status and used as one, or that holds nothing but marks."""
-    named = column_with(Role.STATUS, sheet)
-    if named is not None:
-        marks = {cell(row, named).lower() for row in sheet.rows}
+    """A column that is named as a status and used as one, or that mostly says (un)known."""
+    if (named := column_with(Role.STATUS, sheet)) is not None:
+        marks = {_mark(row, named) for row in sheet.rows}
         return named if marks & (_KNOWN | _UNKNOWN) else None
-    last = sheet.rows[-1].cells if sheet.rows else []
-    for column, text in enumerate(last):
-        if text.lower() in ("known", "unknown") and column not in columns:
-            marks = {cell(row, column).lower() for row in sheet.rows}
-            return column if marks <= _KNOWN | _UNKNOWN | {""} else None
-    return None
+    counts = Counter(
+        column
+        for row in sheet.rows
+        for column, text in enumerate(row.cells)
+        if text.lower() in ("known", "unknown") and column not in columns
+    )
+    return next((column for column, count in counts.items() if count * 2 > len(sheet.rows)), None)
 
 
 def _word_list(

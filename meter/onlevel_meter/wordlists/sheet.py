@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from onlevel_meter.wordlists.tables import Row
 
+MAX_ROWS = 500_000
+
 
 @dataclass
 class Sheet:

@@ -19,6 +19,11 @@ from onlevel_meter.levels import Language
 
 MAX_TEXT_BYTES = 64 << 20
 _SAMPLE_ROWS = 200
+_OLDER_ENCODINGS = {
+    Language.JAPANESE: ["euc-jp", "cp932"],
+    Language.ENGLISH: ["cp1252", "cp932"],
+    None: ["euc-jp", "cp932", "cp1252"],
+}
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?[\t,;]*(?=\n)', re.IGNORECASE)
 
 
@@ -61,9 +66,11 @@ def read_text(file: BinaryIO, language: Language | None, limit: int = MAX_TEXT_B
             raise InvalidArgument(f"the gzip data is damaged ({error})") from None
     if len(data) > limit:
         raise ResourceExhausted(f"the text is over the limit of {limit >> 20} MiB")
-    legacy = ["cp1252", "cp932"] if language is Language.ENGLISH else ["euc-jp", "cp932"]
-    text = UnicodeDammit(data, user_encodings=["utf-8", *legacy]).unicode_markup
-    if text is None or "\0" in text:
+    # Latin-1 decodes any bytes, so getting that far means that no real encoding fits.
+    encodings = ["utf-8", *_OLDER_ENCODINGS[language], "latin-1"]
+    decoded = UnicodeDammit(data or b"\n", user_encodings=encodings)
+    text = decoded.unicode_markup
+    if text is None or "\0" in text or decoded.original_encoding == "latin-1":
         raise InvalidArgument("this is not a text file; save it as CSV or plain text in UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -101,8 +108,8 @@ def _quoted_rows(text: str, separator: str, *, strict: bool = True) -> Iterator[
 def _find_separator(text: str) -> str:
     """The mark that cuts most rows into the same number of cells. One column counts as tabs."""
     sample = text.lstrip("\n")[: csv.field_size_limit() - 1]
-    unquoted = re.sub(r'(?<=[,;])"[^"]*"', "", sample)
-    if any("\t" in line.rstrip() for line in unquoted.split("\n")):
+    lines = [line for line in map(str.rstrip, sample.split("\n")) if line]
+    if sum("\t" in line for line in lines) * 2 >= len(lines):
         return "\t"
 
     def regularity(separator: str) -> tuple[float, int]:
