@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-import sudachipy
-
 from onlevel.errors import InvalidArgument
+from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.report import Report, Word
 from onlevel_meter.wordlists.level_lists import read_level_lists
@@ -17,16 +16,17 @@ _JAPANESE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]+")
 
 
 @cache
-def _dictionary() -> sudachipy.Dictionary:
-    return sudachipy.Dictionary(dict="core")
+def _sudachi() -> Sudachi:
+    return Sudachi(open_dictionary("core"))
 
 
 def paper_tokens(text: str) -> Iterator[tuple[int, int, str]]:
     """Start, end and dictionary form of each Sudachi mode C token in Japanese script."""
-    for token in _dictionary().tokenizer(mode="C").tokenize(text):
-        lemma = token.dictionary_form()
-        if _JAPANESE.fullmatch(lemma) and token.part_of_speech()[0] != "補助記号":
-            yield token.begin(), token.end(), lemma
+    for offset, tokens in _sudachi().tokenize(text):
+        for token in tokens:
+            lemma = token.dictionary_form()
+            if _JAPANESE.fullmatch(lemma) and token.part_of_speech()[0] != "補助記号":
+                yield offset + token.begin(), offset + token.end(), lemma
 
 
 class PaperMeter:
