@@ -8,13 +8,11 @@ from typing import Annotated
 import typer
 
 from onlevel.errors import InvalidArgument
+from onlevel_cli.options import Field, LearnedOnly, Unknown, read_word_lists
 from onlevel_meter.levels import Language, Level
 
 app = typer.Typer(help="Convert vocabulary files and build level lists.", no_args_is_help=True)
 
-Field = Annotated[
-    str | None, typer.Option(help="The name or number of the column that holds the words.")
-]
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder for the lists.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 
@@ -27,33 +25,18 @@ def convert(
     files: Annotated[
         list[Path] | None, typer.Argument(help="Anki exports, tables or lists of known words.")
     ] = None,
-    unknown: Annotated[
-        list[Path] | None, typer.Option(help="A file of words not known. Repeatable.")
-    ] = None,
+    unknown: Unknown = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")
     ] = None,
-    learned_only: Annotated[
-        bool, typer.Option("--learned-only", help="Take only cards that Anki has in review.")
-    ] = False,
+    learned_only: LearnedOnly = False,
     field: Field = None,
     force: Force = False,
 ) -> None:
     """Merge vocabulary files into one plain list. Where they disagree, the later one wins."""
-    from onlevel_meter.wordlists import WordList, read_word_list
-
     if not files and not unknown:
         raise InvalidArgument("name at least one vocabulary file")
-    lists = [
-        (path, read_word_list(path, language, learned_only=learned_only, field=field))
-        for path in files or []
-    ]
-    lists += [
-        (path, read_word_list(path, language, field=field).as_unknown()) for path in unknown or []
-    ]
-    for path, words in lists:
-        typer.echo(f"{path}: {words.summary()}", err=True)
-    text = WordList.merge(words for _, words in lists).to_text()
+    text = read_word_lists(language, files, unknown, learned_only, field).to_text()
     if output:
         _save(output.parent, [(output.name, text)], force)
     else:

@@ -66,13 +66,20 @@ def read_text(file: BinaryIO, language: Language | None, limit: int = MAX_TEXT_B
             raise InvalidArgument(f"the gzip data is damaged ({error})") from None
     if len(data) > limit:
         raise ResourceExhausted(f"the text is over the limit of {limit >> 20} MiB")
+    return decode(data, language).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode(data: bytes, language: Language | None = None) -> str:
+    """The text that the bytes hold, without a byte-order mark."""
+    if not data:
+        return ""
     # Latin-1 decodes any bytes, so getting that far means that no real encoding fits.
     encodings = ["utf-8", *_OLDER_ENCODINGS[language], "latin-1"]
-    decoded = UnicodeDammit(data or b"\n", user_encodings=encodings)
+    decoded = UnicodeDammit(data, user_encodings=encodings)
     text = decoded.unicode_markup
     if text is None or "\0" in text or decoded.original_encoding == "latin-1":
         raise InvalidArgument("this is not a text file; save it as CSV or plain text in UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def split_rows(text: str, separator: str | None = None) -> list[Row]:
