@@ -1,0 +1,40 @@
+"""`onlevel serve`."""
+
+import asyncio
+import logging
+from typing import Annotated, Literal
+
+import typer
+
+from onlevel_cli import options as flags
+
+
+def serve(
+    role: Annotated[
+        Literal["all", "orchestrator", "llm", "predictor"],
+        typer.Argument(help="Which service this process runs."),
+    ] = "all",
+    host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(help="For gRPC. Default: 50051.")] = None,
+    model: flags.Model = None,
+    llm_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="An LLM service in another process.")
+    ] = None,
+    predictor_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="A predictor in another process.")
+    ] = None,
+) -> None:
+    """Run the services: all in one process, or one each."""
+    from onlevel_host import serve as server
+    from onlevel_host.grpc_server import Role
+    from onlevel_host.settings import load_settings
+
+    settings = load_settings(
+        host=host,
+        port=port,
+        llm={"model": model},
+        llm_address=llm_address,
+        predictor_address=predictor_address,
+    )
+    logging.getLogger("onlevel_host").setLevel(logging.INFO)
+    asyncio.run(server.serve(settings, Role(role)))

@@ -1,0 +1,36 @@
+"""Builds one process's services. Each is made when first asked for, and loads nothing till used."""
+
+from functools import cached_property
+
+from onlevel_host.remote import RemoteLlm, RemotePredictor
+from onlevel_host.settings import Settings
+from onlevel_llm.service import LlmService
+from onlevel_meter.meter import Meter
+from onlevel_orchestrator.service import Orchestrator
+from onlevel_predictor.service import PredictorService
+from onlevel_runtime.learners import Learners
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @cached_property
+    def learners(self) -> Learners:
+        return Learners(Meter(self.settings.sudachi_dictionary))
+
+    @cached_property
+    def llm(self) -> LlmService | RemoteLlm:
+        if address := self.settings.llm_address:
+            return RemoteLlm(address)
+        return LlmService(self.settings.llm)
+
+    @cached_property
+    def predictor(self) -> PredictorService | RemotePredictor:
+        if address := self.settings.predictor_address:
+            return RemotePredictor(address)
+        return PredictorService(self.settings.predictor, self.learners)
+
+    @cached_property
+    def orchestrator(self) -> Orchestrator:
+        return Orchestrator(self.llm, self.predictor, self.learners)

@@ -1,0 +1,82 @@
+"""A gRPC server for one role, with standard health and reflection."""
+
+from enum import StrEnum
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from onlevel.channel import KEEPALIVE_MS
+from onlevel.errors import FailedPrecondition
+from onlevel.v1.llm_pb2_grpc import add_LlmServiceServicer_to_server
+from onlevel.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_server
+from onlevel.v1.predictor_pb2_grpc import add_PredictorServiceServicer_to_server
+from onlevel_host.assembly import Services
+from onlevel_host.servicers import LlmServicer, OrchestratorServicer, PredictorServicer
+
+OPTIONS = [
+    # Otherwise a second server on the same port starts, and silently takes half the calls.
+    ("grpc.so_reuseport", 0),
+    ("grpc.max_receive_message_length", 16 << 20),
+    # Otherwise a client's keepalive pings end its long calls.
+    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.keepalive_time_ms", 3 * KEEPALIVE_MS),
+]
+
+
+class Role(StrEnum):
+    ALL = "all"
+    ORCHESTRATOR = "orchestrator"
+    LLM = "llm"
+    PREDICTOR = "predictor"
+
+
+class GrpcServer:
+    """Listens once built, and reports NOT_SERVING until `set_ready`."""
+
+    def __init__(self, services: Services, role: Role) -> None:
+        self._server = grpc.aio.server(options=OPTIONS)
+        self._drain_s = services.settings.drain_s
+        self._names = _add_servicers(self._server, services, role)
+        self._health = health.aio.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        standard = [health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection([*self._names, *standard], self._server)
+        host, port = services.settings.host, services.settings.port
+        host = f"[{host}]" if ":" in host else host
+        try:
+            self.address = f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
+        except RuntimeError:
+            raise FailedPrecondition(f"can't listen on {host}:{port}; is it in use?") from None
+
+    async def start(self) -> None:
+        await self.set_ready(False)
+        await self._server.start()
+
+    async def set_ready(self, ready: bool) -> None:
+        statuses = health_pb2.HealthCheckResponse
+        for name in ["", *self._names]:
+            await self._health.set(name, statuses.SERVING if ready else statuses.NOT_SERVING)
+
+    async def stop(self) -> None:
+        """Refuse new calls, and give those in progress `drain_s` to finish."""
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(self._drain_s)
+
+
+def _add_servicers(server: grpc.aio.Server, services: Services, role: Role) -> list[str]:
+    names = []
+    if role in (Role.ALL, Role.ORCHESTRATOR):
+        add_OrchestratorServiceServicer_to_server(
+            OrchestratorServicer(services.orchestrator), server
+        )
+        names.append("onlevel.v1.OrchestratorService")
+    if role in (Role.ALL, Role.LLM):
+        add_LlmServiceServicer_to_server(LlmServicer(services.llm), server)
+        names.append("onlevel.v1.LlmService")
+    # An orchestrator passes Predict on, so that load tests need only the one address.
+    if role is not Role.LLM:
+        add_PredictorServiceServicer_to_server(PredictorServicer(services.predictor), server)
+        names.append("onlevel.v1.PredictorService")
+    return names

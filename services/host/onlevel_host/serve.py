@@ -1,0 +1,42 @@
+"""The life of a server process: listen, load, serve, drain."""
+
+import asyncio
+import logging
+import signal
+
+from onlevel_host.assembly import Services
+from onlevel_host.grpc_server import GrpcServer, Role
+from onlevel_host.settings import Settings
+from onlevel_llm.service import LlmService
+from onlevel_meter.learner import Learner
+from onlevel_meter.levels import Language
+
+log = logging.getLogger(__name__)
+
+
+async def serve(settings: Settings, role: Role) -> None:
+    """Runs until SIGINT or SIGTERM."""
+    services = Services(settings)
+    server = GrpcServer(services, role)
+    await server.start()
+    try:
+        await warm_up(services, role)
+        stopping = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        await server.set_ready(True)
+        log.info("serving %s at %s", role, server.address)
+        await stopping.wait()
+    finally:
+        await server.stop()
+
+
+async def warm_up(services: Services, role: Role) -> None:
+    """Loads the word lists, and a model that the operator named. Default models wait for use."""
+    if role is not Role.LLM:
+        meter = services.learners.meter
+        for language in Language:
+            await asyncio.to_thread(meter.added_misses, "", ["a"], Learner(language.levels[0]))
+    named = role is not Role.PREDICTOR and services.settings.llm.model
+    if named and isinstance(services.llm, LlmService):
+        await services.llm.load(Language.ENGLISH)

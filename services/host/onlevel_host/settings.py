@@ -1,0 +1,73 @@
+"""Every setting. Flags override the environment, which overrides the TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+    TomlConfigSettingsSource,
+)
+
+from onlevel.channel import DEFAULT_PORT
+from onlevel.errors import InvalidArgument
+from onlevel_llm.settings import LlmSettings
+from onlevel_predictor.settings import PredictorSettings
+
+CONFIG_VARIABLE = "ONLEVEL_CONFIG"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ONLEVEL_", env_nested_delimiter="__")
+
+    host: str = "127.0.0.1"
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
+    llm_address: str | None = None
+    """Where the orchestrator finds an LLM service. Default: in its own process."""
+    predictor_address: str | None = None
+    """Where the orchestrator finds a predictor service. Default: in its own process."""
+    drain_s: float = 30
+    sudachi_dictionary: Literal["core", "full"] = "core"
+    llm: LlmSettings = LlmSettings()
+    predictor: PredictorSettings = PredictorSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, _config_file())
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that are None were not given; a dict holds the flags of one section."""
+    try:
+        return Settings(**_given(flags))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise InvalidArgument(f"settings: {'; '.join(problems)}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InvalidArgument(f"{_config_file()}: not valid TOML: {error}") from None
+    except SettingsError as error:
+        raise InvalidArgument(f"settings: {error}") from None
+
+
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in flags.items() if value is not None}
+    return {name: _given(v) if isinstance(v, dict) else v for name, v in given.items()}
+
+
+def _config_file() -> Path:
+    named = os.environ.get(CONFIG_VARIABLE)
+    if named and not Path(named).is_file():
+        raise InvalidArgument(f"{named}: no such settings file")
+    return Path(named or "onlevel.toml")

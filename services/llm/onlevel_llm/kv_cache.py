@@ -1,0 +1,91 @@
+"""Each stream's keys and values, and the attention that reads them.
+
+A batch is one row that holds every stream's new tokens end to end. All of a transformer but its
+attention treats tokens alike, so prompts and replies of any length share a pass without padding.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+ATTENTION = "onlevel_packed"
+
+
+class KvCache:
+    def __init__(self) -> None:
+        self.token_ids: list[int] = []
+        # By layer: [keys or values, 1, heads, capacity, head size].
+        self._layers: dict[int, torch.Tensor] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(layer.nbytes for layer in self._layers.values())
+
+    def copy_from(self, other: "KvCache", length: int) -> None:
+        self.token_ids = other.token_ids[:length]
+        self._layers = {
+            index: _with_room(layer, length, length) for index, layer in other._layers.items()
+        }
+
+    def extend(self, layer_index: int, start: int, new: torch.Tensor) -> torch.Tensor:
+        """Write keys and values from position `start`, and return all up to their end."""
+        end = start + new.shape[3]
+        layer = self._layers.get(layer_index)
+        if layer is None or layer.shape[3] < end:
+            layer = _with_room(new if layer is None else layer, start, end)
+            self._layers[layer_index] = layer
+        layer[:, :, :, start:end] = new
+        return layer[:, :, :, :end]
+
+
+def _with_room(layer: torch.Tensor, kept: int, needed: int) -> torch.Tensor:
+    grown = layer.new_empty(*layer.shape[:3], needed + max(needed // 4, 128), layer.shape[4])
+    grown[:, :, :, :kept] = layer[:, :, :, :kept]
+    return grown
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """One stream's share of a batch: `token_ids`, which follow `start` cached tokens."""
+
+    cache: KvCache
+    start: int
+    token_ids: list[int]
+
+
+def _attend(
+    module: Any,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    _mask: None,
+    *,
+    segments: list[Segment],
+    scaling: float | None = None,
+    sliding_window: int | None = None,
+    **_: object,
+) -> tuple[torch.Tensor, None]:
+    lengths = [len(segment.token_ids) for segment in segments]
+    queries, news = query.split(lengths, 2), torch.stack([key, value]).split(lengths, 3)
+    outputs = []
+    for segment, own, new in zip(segments, queries, news, strict=True):
+        keys, values = segment.cache.extend(module.layer_idx, segment.start, new)
+        mask = _visible(own, segment.start, sliding_window)
+        outputs.append(
+            scaled_dot_product_attention(own, keys, values, mask, scale=scaling, enable_gqa=True)
+        )
+    return torch.cat(outputs, 2).transpose(1, 2), None
+
+
+def _visible(query: torch.Tensor, start: int, window: int | None) -> torch.Tensor | None:
+    count = query.shape[2]
+    if count == 1 and (window is None or start < window):
+        return None
+    visible = query.new_ones(count, start + count, dtype=torch.bool).tril(start)
+    return visible.triu(start - window + 1) if window else visible
+
+
+AttentionInterface.register(ATTENTION, _attend)

@@ -1,0 +1,84 @@
+"""Streams: a prompt, then the candidates that follow whichever tokens the caller chooses."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from onlevel.errors import InvalidArgument, OnlevelError, ResourceExhausted
+from onlevel.v1.llm_pb2 import DecodeResponse, DescribeResponse, Prompt
+from onlevel_llm.engine import MAX_TOP_K, Context
+from onlevel_llm.model import Model, load_model
+from onlevel_llm.settings import LlmSettings
+from onlevel_runtime.lazy import Lazy
+
+
+@dataclass
+class Stream:
+    model: Model
+    context: Context
+    prompt_ids: list[int]
+    top_k: int
+    unreported_wait_ms: float
+
+    async def candidates(self, reply_ids: list[int]) -> DecodeResponse:
+        """The tokens that could follow the reply so far. A shorter or changed reply rewinds."""
+        token_bytes = self.model.token_bytes
+        room = self.model.engine.context_tokens - len(self.prompt_ids)
+        if len(reply_ids) >= room:
+            raise InvalidArgument("token_ids: the reply no longer fits the model's context")
+        if max(reply_ids, default=0) >= len(token_bytes):
+            raise InvalidArgument("token_ids: not in the model's vocabulary")
+        top = await self.context.next_tokens(self.prompt_ids + reply_ids)
+        if not math.isfinite(top.logits[0]):
+            raise OnlevelError("the model's logits are not numbers; try another dtype")
+        token_ids = top.token_ids[: self.top_k]
+        waited_ms, self.unreported_wait_ms = self.unreported_wait_ms, 0
+        return DecodeResponse(
+            token_ids=token_ids,
+            logits=top.logits[: self.top_k],
+            # A model's output layer may be padded beyond its tokenizer.
+            token_bytes=[token_bytes.get(token_id, b"") for token_id in token_ids],
+            prompt_tokens=len(self.prompt_ids),
+            max_reply_tokens=room,
+            queue_ms=top.queue_ms + waited_ms,
+        )
+
+
+class LlmService:
+    def __init__(self, settings: LlmSettings) -> None:
+        self._settings = settings
+        self._models = {
+            name: Lazy(partial(load_model, name, settings)) for name in settings.models.values()
+        }
+        self.open_streams = 0
+
+    async def load(self, language: str) -> Model:
+        if language not in self._settings.models:
+            raise InvalidArgument(f"language: must be one of {', '.join(self._settings.models)}")
+        return await self._models[self._settings.models[language]].get()
+
+    @asynccontextmanager
+    async def open(self, prompt: Prompt) -> AsyncIterator[Stream]:
+        if not prompt.messages:
+            raise InvalidArgument("messages: there are none")
+        if not 1 <= prompt.top_k <= MAX_TOP_K:
+            raise InvalidArgument(f"top_k: must be from 1 to {MAX_TOP_K}")
+        if self.open_streams >= self._settings.max_streams:
+            raise ResourceExhausted(f"all {self._settings.max_streams} LLM streams are in use")
+        self.open_streams += 1
+        try:
+            start = time.perf_counter()
+            model = await self.load(prompt.language)
+            prompt_ids = await asyncio.to_thread(model.encode, prompt.messages)
+            waited_ms = (time.perf_counter() - start) * 1000
+            async with model.engine.open() as context:
+                yield Stream(model, context, prompt_ids, prompt.top_k, waited_ms)
+        finally:
+            self.open_streams -= 1
+
+    async def describe(self) -> DescribeResponse:
+        return DescribeResponse(models=self._settings.models, open_streams=self.open_streams)

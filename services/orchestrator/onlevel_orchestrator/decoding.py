@@ -1,0 +1,92 @@
+"""The decoding loop."""
+
+import time
+from collections import deque
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from onlevel.v1.llm_pb2 import DecodeResponse
+from onlevel.v1.orchestrator_pb2 import Cost, GenerateResponse
+from onlevel_orchestrator.control import Control
+from onlevel_orchestrator.draft import Draft
+from onlevel_orchestrator.fusion import Fusion
+from onlevel_orchestrator.options import Options, Preset
+from onlevel_orchestrator.ports import Stream
+from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
+
+# When control costs this many nats at one step, every good way on is too hard: after " vol" comes
+# "cano" or nonsense. The remedy is at the step before.
+DEAD_END_NATS = 5.0
+# Tokens that can be taken back, and so are not sent yet.
+UNSENT_TOKENS = 2
+RETRIES_A_STEP = 2
+
+
+@dataclass
+class Step:
+    """One place in the reply, and the choice made there."""
+
+    offer: DecodeResponse
+    fusion: Fusion
+    choice: int = -1
+    dead_ends: dict[int, "Step"] = field(default_factory=dict)
+
+    @property
+    def can_retry(self) -> bool:
+        return self.choice not in self.dead_ends and len(self.dead_ends) < RETRIES_A_STEP
+
+    def note_dead_end(self, following: "Step") -> None:
+        self.fusion.set_back(self.choice, following.fusion.regret)
+        self.dead_ends[self.choice] = following
+
+
+@dataclass
+class Decoder:
+    stream: Stream
+    control: Control
+    draft: Draft
+    options: Options
+    cost: Cost
+    prompt_tokens: int = 0
+
+    async def run(self) -> AsyncIterator[GenerateResponse]:
+        steps_back = self.options.fusion_lambda and self.options.preset is not Preset.PAPER
+        unsent = deque[Step](maxlen=UNSENT_TOKENS if steps_back else 0)
+        step: Step | None = None
+        while not self.draft.finish_reason:
+            step = step or await self._next_step()
+            step.choice = await step.fusion.choose()
+            if step.fusion.regret > DEAD_END_NATS and unsent and unsent[-1].can_retry:
+                unsent[-1].note_dead_end(step)
+                self.draft.take_back()
+                step = unsent.pop()
+                continue
+            self.draft.append(
+                step.offer.token_ids[step.choice], step.offer.token_bytes[step.choice]
+            )
+            unsent.append(step)
+            # A dead end may still be the best there is; then its candidates are already here.
+            step = step.dead_ends.get(step.choice)
+            if piece := self.draft.release(keep=len(unsent)):
+                yield piece
+
+    async def _next_step(self) -> Step:
+        draft, options = self.draft, self.options
+        offer = await self._ask_llm()
+        logits = filtered_logits(offer.token_ids, offer.logits, draft.token_ids, options)
+        noise = gumbel_noise(options.seed, len(draft.token_ids), offer.token_ids)
+
+        async def score(indices: list[int]) -> list[float]:
+            return await self.control.score(draft, [offer.token_bytes[i] for i in indices])
+
+        return Step(offer, Fusion(logits, noise, options, score))
+
+    async def _ask_llm(self) -> DecodeResponse:
+        start = time.perf_counter()
+        offer = await self.stream.candidates(self.draft.token_ids)
+        self.cost.llm_steps += 1
+        self.cost.queue_ms += offer.queue_ms
+        self.cost.llm_ms += (time.perf_counter() - start) * 1000 - offer.queue_ms
+        self.prompt_tokens = offer.prompt_tokens
+        self.draft.max_tokens = min(self.draft.max_tokens, offer.max_reply_tokens)
+        return offer

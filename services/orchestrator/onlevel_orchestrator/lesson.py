@@ -1,0 +1,64 @@
+"""What one reply may assume that its reader knows, and what it may teach them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+
+from onlevel.v1.common_pb2 import Message, Vocabulary
+from onlevel_meter.learner import Learner
+from onlevel_meter.meter import Meter
+from onlevel_meter.report import Word
+from onlevel_meter.sentences import split_sentences
+
+# They travel with every Predict call, so only the latest count.
+MAX_OWN_WORDS = 300
+
+
+def with_own_words(meter: Meter, learner: Learner, messages: Iterable[Message]) -> Learner:
+    """The learner, knowing the words they have used, so that the tutor can stay on their topic."""
+    said = "\n".join(message.content for message in messages if message.role == "user")
+    words = reversed(meter.score(said, learner).words)
+    latest = list(dict.fromkeys(word.lemma for word in words if word.missed))
+    return replace(learner, allowed=frozenset(latest[:MAX_OWN_WORDS]))
+
+
+class Lesson:
+    def __init__(
+        self, meter: Meter, learner: Learner, vocabulary: Vocabulary, new_words: int
+    ) -> None:
+        self.learner = learner
+        self.vocabulary = vocabulary
+        self._meter = meter
+        self._limit = new_words
+        self._next_step = _one_step_up(learner)
+        self._new_in_sentence = cache(self._within_reach)
+
+    def learner_after(self, text: str) -> Learner:
+        """Who the next token is written for: one step up, until `text` has its new words."""
+        if not self._limit:
+            return self.learner
+        words = (word for part in split_sentences(text) for word in self._new_in_sentence(part))
+        taught = list(dict.fromkeys(word.lemma for word in words))
+        if len(taught) < self._limit:
+            return self._next_step
+        return replace(self.learner, allowed=self.learner.allowed.union(taught[: self._limit]))
+
+    def new_words(self, text: str) -> list[Word]:
+        first_uses: dict[str, Word] = {}
+        for word in self._within_reach(text) if self._limit else []:
+            first_uses.setdefault(word.lemma, word)
+        return list(first_uses.values())[: self._limit]
+
+    def _within_reach(self, text: str) -> list[Word]:
+        known_next = {
+            w.start for w in self._meter.score(text, self._next_step).words if not w.missed
+        }
+        words = self._meter.score(text, self.learner).words
+        return [word for word in words if word.missed and word.start in known_next]
+
+
+def _one_step_up(learner: Learner) -> Learner:
+    if learner.replaces_level:
+        return replace(learner, replaces_level=False)
+    levels = learner.level.language.levels
+    return replace(learner, level=levels[min(learner.level.rank + 1, len(levels) - 1)])

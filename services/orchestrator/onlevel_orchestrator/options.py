@@ -1,0 +1,105 @@
+"""A Generate request, checked and with its defaults filled in."""
+
+import secrets
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeVar
+
+from onlevel.errors import InvalidArgument
+from onlevel.v1.orchestrator_pb2 import GenerateRequest
+from onlevel_meter.levels import Level
+
+Number = TypeVar("Number", int, float)
+Choice = TypeVar("Choice", bound=StrEnum)
+
+MAX_MESSAGES = 1000
+MAX_CHARACTERS = 200_000
+MAX_TOKENS = 8192
+MAX_STOPS = 16
+MAX_STOP_LENGTH = 200
+MAX_NEW_WORDS = 50
+
+
+class Method(StrEnum):
+    FUDGE = "fudge"
+    BASELINE = "baseline"
+    DETAILED = "detailed"
+    OVERGENERATE = "overgenerate"
+    PLAIN = "plain"
+
+
+class Preset(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
+@dataclass(frozen=True)
+class Options:
+    level: Level
+    method: Method = Method.FUDGE
+    preset: Preset = Preset.DEFAULT
+    predictor: str = ""
+    fusion_lambda: float = 0.8
+    top_k: int = 50
+    temperature: float = 0.6
+    top_p: float = 1.0
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+    max_tokens: int = 256
+    stop: tuple[str, ...] = ()
+    seed: int = 0
+    new_words: int = 0
+
+    @classmethod
+    def parse(cls, request: GenerateRequest) -> "Options":
+        def number(field: str, default: Number, low: Number, high: Number) -> Number:
+            optional = GenerateRequest.DESCRIPTOR.fields_by_name[field].has_presence
+            if optional and not request.HasField(field):  # type: ignore[arg-type]
+                return default
+            value: Number = getattr(request, field)
+            if not low <= value <= high:
+                raise InvalidArgument(f"{field}: must be from {low} to {high}, not {value}")
+            return value
+
+        _check_texts(request)
+        method = _choice("method", request.method, cls.method)
+        preset = _choice("preset", request.preset, cls.preset)
+        fusion_lambda = number("fusion_lambda", cls.fusion_lambda, 0, 1)
+        if fusion_lambda == 1 and preset is not Preset.PAPER:
+            raise InvalidArgument("fusion_lambda: must be below 1, except with the paper preset")
+        return cls(
+            level=Level.parse(request.level),
+            method=method,
+            preset=preset,
+            predictor=request.predictor,
+            fusion_lambda=fusion_lambda if method is Method.FUDGE else 0,
+            top_k=number("top_k", cls.top_k, 1, cls.top_k),
+            temperature=number("temperature", cls.temperature, 0, 2),
+            top_p=number("top_p", 0.7 if preset is Preset.PAPER else cls.top_p, 0, 1),
+            presence_penalty=number("presence_penalty", cls.presence_penalty, -2, 2),
+            frequency_penalty=number("frequency_penalty", cls.frequency_penalty, -2, 2),
+            max_tokens=number("max_tokens", cls.max_tokens, 1, MAX_TOKENS),
+            stop=tuple(filter(None, request.stop)),
+            seed=request.seed if request.HasField("seed") else secrets.randbits(31),
+            new_words=number("new_words", cls.new_words, 0, MAX_NEW_WORDS),
+        )
+
+
+def _choice(field: str, name: str, default: Choice) -> Choice:
+    try:
+        return type(default)(name.lower() or default)
+    except ValueError:
+        raise InvalidArgument(f"{field}: must be one of {', '.join(type(default))}") from None
+
+
+def _check_texts(request: GenerateRequest) -> None:
+    if not 1 <= len(request.messages) <= MAX_MESSAGES:
+        raise InvalidArgument(f"messages: there must be 1 to {MAX_MESSAGES:,}")
+    if any(turn.role not in ("system", "user", "assistant") for turn in request.messages):
+        raise InvalidArgument("messages: a role must be system, user or assistant")
+    if sum(len(turn.content) for turn in request.messages) > MAX_CHARACTERS:
+        raise InvalidArgument(f"messages: more than {MAX_CHARACTERS:,} characters")
+    if len(request.stop) > MAX_STOPS or any(len(stop) > MAX_STOP_LENGTH for stop in request.stop):
+        raise InvalidArgument(f"stop: at most {MAX_STOPS} strings of {MAX_STOP_LENGTH} characters")
+    if len(request.resume.token_ids) > MAX_TOKENS or len(request.resume.text) > MAX_CHARACTERS:
+        raise InvalidArgument("resume: longer than any reply")

@@ -1,0 +1,47 @@
+"""The LLM's side of the fused score: penalties, the nucleus, and noise that makes it a sample."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onlevel_orchestrator.options import Options
+
+Floats = NDArray[np.float64]
+
+
+def filtered_logits(
+    token_ids: Sequence[int], logits: Sequence[float], reply_ids: list[int], options: Options
+) -> Floats:
+    """The logits after penalties, with -inf for the tokens that top-p drops."""
+    x = np.array(logits, dtype=np.float64)
+    if options.presence_penalty or options.frequency_penalty:
+        uses = Counter(reply_ids)
+        counts = np.array([uses[token_id] for token_id in token_ids])
+        x -= options.presence_penalty * (counts > 0) + options.frequency_penalty * counts
+    if options.top_p < 1:
+        order = np.argsort(-x, kind="stable")
+        mass = np.cumsum(np.exp(x[order] - x.max()))
+        x[order[1:][mass[:-1] >= options.top_p * mass[-1]]] = -np.inf
+    return x
+
+
+def gumbel_noise(seed: int, step: int, token_ids: Sequence[int]) -> Floats:
+    """Noise such that argmax(x + T * noise) is a sample from softmax(x / T).
+
+    It is a hash of (seed, step, token id), so it is the same in any order, batch or replica.
+    """
+    stream = _mix(np.array([seed % 2**64], dtype=np.uint64))
+    bits = _mix(stream ^ (np.array(token_ids, dtype=np.uint64) | np.uint64(step << 32)))
+    uniform = ((bits >> 12) + 0.5) / 2**52
+    noise: Floats = -np.log(-np.log(uniform))
+    return noise
+
+
+def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's output function."""
+    bits = bits + 0x9E3779B97F4A7C15
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB
+    return bits ^ bits >> 31
