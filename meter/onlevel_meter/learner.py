@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from onlevel_meter.completions import Spellings
 from onlevel_meter.levels import Level
+from onlevel_meter.lexeme import Kind, Lexeme
+from onlevel_meter.phrases import Phrases
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,11 +14,28 @@ class Vocabulary:
 
     known: frozenset[str]
     unknown: frozenset[str]
+    phrases: Phrases
+    spellings: Spellings
+    """Each way to write a known word, for judging one that is unfinished."""
+    spelled: dict[str, Lexeme]
 
 
 @dataclass(frozen=True)
 class Learner:
     level: Level
     vocabulary: Vocabulary | None = None
+    """Its known words add to the level. Its unknown words override everything, `allowed` too."""
     replaces_level: bool = False
+    """Only the vocabulary, names, and the level's grammar words and numbers are known."""
     allowed: frozenset[str] = frozenset()
+    """Lemmas that count as known: words the learner has used, and new words let in."""
+
+    def misses(self, word: Lexeme) -> bool:
+        if vocabulary := self.vocabulary:
+            if not vocabulary.unknown.isdisjoint(word.keys):
+                return True
+            if not vocabulary.known.isdisjoint(word.keys):
+                return False
+        if word.rank > self.level.rank or (self.replaces_level and word.kind is Kind.CONTENT):
+            return word.lemma not in self.allowed
+        return False

@@ -1,45 +1,82 @@
 """The meter's public face."""
 
-import re
+import threading
 from collections.abc import Iterable, Sequence
 
-from wordfreq import top_n_list
-
+from onlevel_meter.difficulty import difficulty
 from onlevel_meter.learner import Learner, Vocabulary
 from onlevel_meter.levels import Language, Level
-from onlevel_meter.report import Report, Word
+from onlevel_meter.lookahead import Lookahead
+from onlevel_meter.markup import blank_markup
+from onlevel_meter.reader import Reader
+from onlevel_meter.report import Construction, Report, Word
+from onlevel_meter.sentences import split_sentences
+from onlevel_meter.vocabulary import index_vocabulary
 
 
 class Meter:
+    """Safe to share between threads. Each language loads when it is first used."""
+
     def __init__(self, sudachi_dictionary: str = "core") -> None:
-        self._ranks = {word: n // 1500 for n, word in enumerate(top_n_list("en", 9000))}
+        self._sudachi_dictionary = sudachi_dictionary
+        self._readers: dict[Language, Reader] = {}
+        self._words_at: dict[Level, tuple[str, ...]] = {}
+        self._loading = threading.Lock()
 
     def score(self, text: str, learner: Learner) -> Report:
-        words = []
-        for match in re.finditer(r"[^\W\d]+", text):
-            lemma = match[0].lower()
-            rank = self._ranks.get(lemma, 5)
-            known = lemma in learner.allowed or rank <= learner.level.rank
-            if own := learner.vocabulary:
-                known = (known or lemma in own.known) and lemma not in own.unknown
-            words.append(
-                Word(*match.span(), lemma, Language.ENGLISH.levels[rank], not known, "", "")
-            )
-        return Report(words, [], sum(w.missed for w in words) / max(len(words), 1), len(words))
+        language, rank = learner.level.language, learner.level.rank
+        text = blank_markup(text)
+        tokens, patterns = self.reader(language).read(text)
+        hardness = difficulty(language, tokens, patterns, len(split_sentences(text)))
+        if learner.vocabulary:
+            tokens = learner.vocabulary.phrases.join(text, tokens)
+        # Word(...) would run Python code for each word, and take twice as long.
+        new, misses = tuple.__new__, learner.misses
+        words = [
+            new(Word, (start, end, word.lemma, word.level, misses(word), word.reading, word.gloss))
+            for start, end, word in tokens
+        ]
+        grammar = [Construction(*pattern, pattern[3].rank > rank) for pattern in patterns]
+        missed = sum([word.missed for word in words])
+        return Report(words, grammar, missed / len(words) if words else 0.0, hardness)
 
     def index(
         self, language: Language, known: Iterable[str], unknown: Iterable[str] = ()
     ) -> Vocabulary:
-        return Vocabulary(frozenset(known), frozenset(unknown))
+        """Entries may be in any spelling or inflection, and may have several words."""
+        return index_vocabulary(self.reader(language), known, unknown)
 
     def added_misses(
         self, prefix: str, continuations: Sequence[str], learner: Learner
     ) -> list[float]:
-        def misses(text: str) -> int:
-            return sum(word.missed for word in self.score(text, learner).words)
+        """How many missed words each continuation is expected to add to the prefix.
 
-        tail = prefix[-30:]
-        return [float(max(0, misses(tail + more) - misses(tail))) for more in continuations]
+        An unfinished last word costs its chance of ending as a missed word, and the rest once it
+        does. Pass "\\n" for the end of the text. Grammar above the level costs half a word.
+        """
+        lookahead = Lookahead(self.reader(learner.level.language), learner)
+        return lookahead.added_misses(prefix, continuations)
 
     def words_at(self, level: Level) -> Sequence[str]:
-        return [word for word, rank in self._ranks.items() if rank == level.rank]
+        """The words of exactly that level, commonest first."""
+        if level not in self._words_at:
+            words = sorted(self.reader(level.language).listed(), key=lambda word: -word.zipf)
+            lemmas = (word.lemma for word in words if word.level is level)
+            self._words_at[level] = tuple(dict.fromkeys(lemmas))
+        return self._words_at[level]
+
+    def reader(self, language: Language) -> Reader:
+        if language not in self._readers:
+            with self._loading:
+                if language not in self._readers:
+                    self._readers[language] = self._load(language)
+        return self._readers[language]
+
+    def _load(self, language: Language) -> Reader:
+        if language is Language.JAPANESE:
+            from onlevel_meter.japanese.reader import JapaneseReader
+
+            return JapaneseReader(self._sudachi_dictionary)
+        from onlevel_meter.english.reader import EnglishReader
+
+        return EnglishReader()

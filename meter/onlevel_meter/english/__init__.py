@@ -1,0 +1,1 @@
+"""English: words by CEFR level, and grammar."""

@@ -1,0 +1,157 @@
+"""The lemma and level of an English word."""
+
+import csv
+import gzip
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib.metadata import distribution
+
+from cefrpy import CEFRAnalyzer
+
+from onlevel_meter.frequency import Frequencies, rank_by_frequency
+from onlevel_meter.levels import Language, Level
+from onlevel_meter.lexeme import Kind, Lexeme
+from onlevel_meter.tables import entries
+
+_LEVELS = Language.ENGLISH.levels
+
+# The least Zipf frequency for each level from A1 to C1. cefrpy gives a derived word the level of
+# its stem (tenement is A1), so a word that looks derived has to earn its level by being common.
+_NEVER = 9.0
+_PLAIN_FLOORS = (3.9, 3.6, 2.8, 2.0, 0.0)
+_DERIVED_FLOORS = (_NEVER, 4.55, 3.7, 2.7, 2.2)
+_UNLISTED_FLOORS = (_NEVER, _NEVER, 4.6, 3.8, 3.0)
+_LOOKS_DERIVED = re.compile(
+    r"(?:un|re|dis|mis|non|pre|over|under|out|in|im|mid|sub|anti)...+"
+    r"|...+(?:ly|ness|ment|ion|ity|[eo]r|is[tm]|[ai]ble|al|ic|ive|ous|ful|less|i[sz]e|ify"
+    r"|[ae]n(?:t|c[ey])|ure|age|ship|hood|ate|[aeo]ry|ish|ing|ed)"
+)
+_NAME_IF_COMMONER_THAN = 3.6
+_COMMON_NOUN_ENDING = re.compile(r"...(?:tion|sion|ness|ment|ity|ism|ous|ful|less|ically|ing)s?$")
+_CONTRACTION = re.compile(r"(.+?)(?:n't|'(?:s|m|d|re|ve|ll))+")
+_NEGATED = {"can't": "can", "cannot": "can", "won't": "will", "shan't": "shall"}
+_LATIN = re.compile(r"[a-zà-öø-ɏ'.-]+")
+
+
+class Lexicon:
+    def __init__(self) -> None:
+        self.frequencies = Frequencies(Language.ENGLISH)
+        self.inflections: dict[str, list[str]] = defaultdict(list)
+        self.verbs: set[str] = set()
+        self.participles: set[str] = set()
+        self._bases: dict[str, list[str]] = defaultdict(list)
+        self._names: set[str] = set()
+        self._grammar: set[str] = set()
+        self.overlay: dict[str, Level] = {}
+        self._cefrpy = CEFRAnalyzer()
+        self._load_inflections()
+        self._load_overlay()
+        self._headwords = sorted(self.inflections)
+        self.lookup = lru_cache(100_000)(self._lookup)
+        self._rank = lru_cache(100_000)(self._rank_of_headword)
+
+    def _load_inflections(self) -> None:
+        # The table is read directly because importing lemminflect imports spaCy, if installed.
+        path = distribution("lemminflect").locate_file("lemminflect/resources/infl_lu.csv.gz")
+        with gzip.open(str(path), "rt", encoding="utf-8") as table:
+            for head, part_of_speech, *columns in csv.reader(table):
+                if not head.islower():
+                    self._names.add(head)
+                    continue
+                self._inflect(head, "/".join(columns).split("/"))
+                if part_of_speech == "verb":
+                    self.verbs.add(head)
+                    self.participles.update((columns[1] or columns[0]).split("/"))
+        self._names = {name for name in self._names if name.lower() not in self.inflections}
+
+    def _inflect(self, head: str, forms: list[str]) -> None:
+        known = self.inflections[head]
+        for form in forms:
+            if form and form != head and form not in known:
+                known.append(form)
+                self._bases[form].append(head)
+
+    def _load_overlay(self) -> None:
+        for section, entry in entries("english/words.txt"):
+            head, *forms = entry.split("/")
+            if section == "names":
+                self._names.add(head)
+                continue
+            self._inflect(head, forms)
+            if section == "grammar":
+                self._grammar.add(head)
+            else:
+                self.overlay[head] = Level(section)
+
+    def _lookup(self, written: str) -> Lexeme:
+        word = written.lower()
+        if word[0].isdigit():
+            return Lexeme(word, Level.A1, Kind.GRAMMAR, zipf=6)
+        if word in _NEGATED:
+            return self.lookup(_NEGATED[word])
+        if word not in self.overlay and (contraction := _CONTRACTION.fullmatch(word)):
+            return self.lookup(written[: contraction.end(1)])
+        if not _LATIN.fullmatch(word):
+            return Lexeme(word, None)
+        common = self._common_word(word)
+        if common.rank > 0 and (kind := self._name_kind(written, common)):
+            return Lexeme(written, None, kind, zipf=common.zipf)
+        return common
+
+    def _common_word(self, word: str) -> Lexeme:
+        """The word under its easiest reading: "found" is a form of "find"."""
+        heads = list(self._heads(word))
+        zipf = self.frequencies.zipf
+        lemma = min(heads, key=lambda head: (self._rank(head), -zipf(head)))
+        level = _LEVELS[self._rank(lemma)] if lemma in self.inflections or zipf(lemma) else None
+        kind = Kind.GRAMMAR if lemma in self._grammar else Kind.CONTENT
+        return Lexeme(lemma, level, kind, tuple(heads), zipf(word))
+
+    def _heads(self, word: str) -> Iterator[str]:
+        bases = self._bases.get(word, [])
+        if not bases and word not in self.inflections and word.endswith("s"):
+            # The table lacks the plurals of many nouns that are seldom counted.
+            bases = [word[:-1]] if len(word) > 3 and word[:-1] in self.inflections else []
+        if word in self.inflections or not bases:
+            yield word
+        if word not in self.overlay:
+            yield from bases
+
+    def _rank_of_headword(self, word: str) -> int:
+        if word in self.overlay:
+            return self.overlay[word].rank
+        levels = self._cefrpy.get_pos_level_dict_for_word(word, True, True).values()
+        # A fraction is cefrpy's own guess from frequency, not a level from a list.
+        listed = [int(level) - 1 for level in levels if level == int(level)]
+        if not listed:
+            floors = _UNLISTED_FLOORS
+        elif _LOOKS_DERIVED.fullmatch(word) or word not in self.inflections:
+            floors = _DERIVED_FLOORS
+        else:
+            floors = _PLAIN_FLOORS
+        zipf = self.frequencies.zipf(word)
+        return max(min(listed, default=0), rank_by_frequency(zipf, floors))
+
+    def _name_kind(self, written: str, common: Lexeme) -> Kind | None:
+        """A capital letter alone makes no name, or any hard word could pass as one."""
+        word = written.lower()
+        if len(word) == 1:
+            return Kind.GUESSED_NAME
+        if written in self._names:
+            return Kind.NAME
+        if written.islower() or common.lemma in self.inflections:
+            return None
+        if _COMMON_NOUN_ENDING.search(word) and common.zipf:
+            return None
+        if common.zipf >= _NAME_IF_COMMONER_THAN:
+            return Kind.NAME
+        return None if written[0].islower() or self._is_cut_short(common) else Kind.GUESSED_NAME
+
+    def _is_cut_short(self, word: Lexeme) -> bool:
+        if len(word.lemma) < 5 or word.zipf > 2:
+            return False
+        after = bisect(self._headwords, word.lemma)
+        return any(head.startswith(word.lemma) for head in self._headwords[after : after + 1])

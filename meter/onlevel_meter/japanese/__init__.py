@@ -1,0 +1,1 @@
+"""Japanese: words by JLPT level, and grammar."""

@@ -1,0 +1,102 @@
+"""Finds the constructions of grammar.txt by their spelling and by what stands before them."""
+
+from itertools import product
+from typing import NamedTuple
+
+from sudachipy import Morpheme
+
+from onlevel_meter.levels import Level
+from onlevel_meter.lexeme import Pattern
+from onlevel_meter.tables import rows
+
+
+class Shape(NamedTuple):
+    """What grammar needs to know of a morpheme."""
+
+    role: str
+    """S for a stem (食べ, 高), P for another predicate, N for a noun, else a full stop."""
+    inflection: tuple[str, Level] | None
+    """The construction that this form is by itself, such as the potential."""
+
+
+class _Rule(NamedTuple):
+    follows: str
+    is_open: bool
+    name: str
+    level: Level
+
+
+class Grammar:
+    def __init__(self) -> None:
+        self._rules: dict[str, list[_Rule]] = {}
+        self._inflections: dict[str, tuple[str, Level]] = {}
+        for section, line in reversed(list(rows("japanese/grammar.txt"))):
+            name, patterns = line.split(" = ")
+            for pattern in patterns.split():
+                self._add(pattern, name, Level(section))
+        self._lengths: dict[str, list[int]] = {}
+        """By their first two characters, the lengths of the spellings, longest first."""
+        for spelling in sorted(self._rules, key=len, reverse=True):
+            lengths = self._lengths.setdefault(spelling[:2], [])
+            lengths += {len(spelling)} - set(lengths)
+
+    def _add(self, pattern: str, name: str, level: Level) -> None:
+        if pattern.startswith("<"):
+            self._inflections[pattern.strip("<>")] = name, level
+            return
+        follows, _, spelling = pattern.rpartition("+")
+        rule = _Rule(follows or "SPN.", spelling.endswith("-"), name, level)
+        choices = spelling.rstrip("-").replace(")", "(").split("(")
+        for parts in product(*(choice.split("|") for choice in choices)):
+            self._rules.setdefault("".join(parts), []).append(rule)
+
+    def shape(self, morpheme: Morpheme) -> Shape:
+        major, _, _, _, conjugation, form = morpheme.part_of_speech()
+        is_stem = form.startswith(("連用形-一般", "語幹")) or major == "形状詞"
+        is_noun = major in ("名詞", "代名詞", "接尾辞")
+        role = "S" if is_stem else "P" if form != "*" else "N" if is_noun else "."
+        written, normal = morpheme.dictionary_form(), morpheme.normalized_form()
+        keys = [f"{written}:{form[:3]}"]
+        if major in ("助詞", "助動詞"):
+            keys.append(written)
+        elif major == "動詞":
+            # Sudachi normalises 話せる to 話す.
+            is_potential = conjugation.startswith("下一段") and written[-2:] != normal[-2:]
+            keys += ["potential"] * (is_potential and len(normal) > 1 and _is_godan(morpheme))
+            keys += [f"verb:{form[:3]}"] * (normal not in ("下さる", "為さる", "いらっしゃる"))
+        return Shape(role, next(filter(None, map(self._inflections.get, keys)), None))
+
+    def find(self, text: str, ends: list[int], shapes: list[Shape]) -> list[Pattern]:
+        """`ends` and `shapes` describe every morpheme of the text, punctuation included."""
+        lengths = self._lengths
+        found: list[Pattern] = []
+        start = reached = 0
+        role = "."
+        for index, (end, shape) in enumerate(zip(ends, shapes, strict=True)):
+            pair = text[start : start + 2]
+            if pair in lengths and end > reached:
+                for length in lengths[pair]:
+                    rules = self._rules.get(text[start : start + length])
+                    if rules and (match := _fit(rules, role, start, length, ends, index)):
+                        found.append(match)
+                        reached = match[1]
+                        break
+            if shape.inflection and end > reached:
+                found.append((start, end, *shape.inflection))
+            start, role = end, shape.role
+        return found
+
+
+def _fit(
+    rules: list[_Rule], role: str, start: int, length: int, ends: list[int], index: int
+) -> Pattern | None:
+    while index < len(ends) - 1 and ends[index] < start + length:
+        index += 1
+    for rule in rules:
+        if role in rule.follows and (rule.is_open or ends[index] == start + length):
+            return start, ends[index], rule.name, rule.level
+    return None
+
+
+def _is_godan(morpheme: Morpheme) -> bool:
+    return morpheme.normalized_form_morpheme().part_of_speech()[4].startswith("五段")

@@ -1,0 +1,123 @@
+"""Finds the words of a Japanese text."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+
+from sudachipy import Morpheme
+
+from onlevel_meter.completions import Completion, Spellings
+from onlevel_meter.japanese.grammar import Grammar, Shape
+from onlevel_meter.japanese.lexicon import Lexicon
+from onlevel_meter.japanese.script import has_japanese, has_kanji, stems
+from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
+from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
+from onlevel_meter.phrases import Phrases
+
+_REMEMBERED_MORPHEMES = 200_000
+_COMPLETIONS = 24
+_KANA_SPELLING_SHARE = 0.1
+
+
+class JapaneseReader:
+    def __init__(self, dictionary: str) -> None:
+        self._sudachi = Sudachi(open_dictionary(dictionary))
+        self._lexicon = Lexicon(self._sudachi)
+        self._grammar = Grammar()
+        # Each call into Sudachi costs as much as the analysis, so a morpheme seen before is known
+        # by its dictionary id alone.
+        self._seen: dict[int, tuple[Lexeme | None, Shape]] = {}
+        self._completions = lru_cache(20_000)(self._find_completions)
+        self._phrases = Phrases()
+        for entry in self._lexicon.list.phrases.values():
+            parts = [lexeme for _, _, lexeme in self._analyse(entry.word)[0]]
+            whole = self._lexicon.listed(entry)
+            if len(parts) > 1 and (entry.corrected or _says_more(whole, parts)):
+                whole.zipf = whole.zipf or min(part.zipf for part in parts)
+                whole.reading = whole.reading or entry.word
+                is_set = parts[-1].kind is Kind.GRAMMAR or not has_kanji(entry.word)
+                self._phrases.add(parts, whole, entry.word if is_set else "")
+
+    def read(self, text: str) -> tuple[list[Token], list[Pattern]]:
+        tokens, ends, shapes = self._analyse(text)
+        return self._phrases.join(text, tokens), self._grammar.find(text, ends, shapes)
+
+    def _analyse(self, text: str) -> tuple[list[Token], list[int], list[Shape]]:
+        tokens, ends, shapes = [], [], []
+        seen = self._seen.get
+        for offset, morphemes in self._sudachi.tokenize(text):
+            start = offset
+            for morpheme in morphemes:
+                lexeme, shape = seen(morpheme.word_id()) or self._learn(morpheme)
+                end = offset + morpheme.end()
+                if lexeme and end > start:
+                    tokens.append((start, end, lexeme))
+                ends.append(end)
+                shapes.append(shape)
+                start = end
+        return tokens, ends, shapes
+
+    def _learn(self, morpheme: Morpheme) -> tuple[Lexeme | None, Shape]:
+        lexeme = self._lexicon.lookup(morpheme)
+        found = lexeme, self._grammar.shape(morpheme)
+        # Unknown words share their ids, and Latin letters are judged by their case in the text.
+        is_latin = lexeme and lexeme.level is None and not has_japanese(lexeme.lemma)
+        if not morpheme.is_oov() and not is_latin:
+            if len(self._seen) >= _REMEMBERED_MORPHEMES:
+                self._seen.clear()
+            self._seen[morpheme.word_id()] = found
+        return found
+
+    def entry(self, text: str) -> list[Lexeme]:
+        words = [lexeme for _, _, lexeme in self._phrases.join(text, self._analyse(text)[0])]
+        if len(words) > 1 and words[0].lemma == "お":
+            del words[0]
+        while len(words) > 1 and words[-1].kind is Kind.GRAMMAR:
+            words.pop()
+        return words
+
+    def spellings(self, entry: str, last: Lexeme) -> Iterable[str]:
+        return {*stems(entry), *stems(last.lemma), last.reading or entry}
+
+    def completions(self, fragment: str) -> Sequence[Completion]:
+        return self._completions(fragment)
+
+    def _find_completions(self, fragment: str) -> list[Completion]:
+        spellings, listed = self._spellings
+        found = []
+        for word in spellings.likeliest(fragment, _COMPLETIONS):
+            meanings = [listed[word]] if word in listed else []
+            if words := self.read(word)[0]:
+                meanings.append(max((lexeme for _, _, lexeme in words), key=_rank))
+            # The fragment as it stands was judged in its context; here it only takes its share.
+            if meanings:
+                found.append((min(meanings, key=_rank), spellings.weights[word]))
+        return found
+
+    @cached_property
+    def _spellings(self) -> tuple[Spellings, dict[str, Lexeme]]:
+        """Common words as wordfreq counts them, and listed words in each stem and in kana."""
+        weights = self._lexicon.frequencies.commoner_than(3.0)
+        listed: dict[str, Lexeme] = {}
+        for word in sorted(self.listed(), key=_rank):
+            weight = 10 ** (max(word.zipf, 4) - 9) * _KANA_SPELLING_SHARE
+            for spelling in {word.lemma, word.reading}:
+                forms = stems(spelling) if word.lemma[-1] == word.reading[-1:] else [spelling]
+                for form in forms:
+                    listed.setdefault(form, word)
+                    weights.setdefault(form, weight / len(forms))
+        return Spellings(weights), listed
+
+    def listed(self) -> Iterable[Lexeme]:
+        entries = {*self._lexicon.list.words.values(), *self._lexicon.list.phrases.values()}
+        return map(self._lexicon.listed, sorted(entries))
+
+
+def _rank(lexeme: Lexeme) -> int:
+    return lexeme.rank
+
+
+def _says_more(whole: Lexeme, parts: list[Lexeme]) -> bool:
+    """Whether to trust a listed phrase. Strings like 何か and それで also occur by chance."""
+    content = [part for part in parts if part.kind is Kind.CONTENT]
+    is_idiom = len(content) > 1 and len(parts) > 2 and bool(has_kanji(whole.lemma))
+    return is_idiom or whole.rank < max(map(_rank, parts))

@@ -1,0 +1,85 @@
+"""Judges text that is still being written, so that its last word may be unfinished."""
+
+from collections.abc import Sequence
+
+from onlevel_meter.completions import Completion
+from onlevel_meter.learner import Learner
+from onlevel_meter.lexeme import Kind, Lexeme, Token
+from onlevel_meter.markup import blank_markup
+from onlevel_meter.reader import Reader
+
+GRAMMAR_COST = 0.5
+"""A construction above the level counts as this many missed words."""
+
+_CONTEXT_CHARACTERS = 64
+_CONTEXT_WORDS = 5
+# An unfinished word may be read as several: ありが is あり + が.
+_WORDS_IN_A_FRAGMENT = 4
+# The weight of one of the learner's own words as a completion: that of a fairly common word.
+_OWN_WORD_WEIGHT = 2e-6
+
+
+class Lookahead:
+    def __init__(self, reader: Reader, learner: Learner) -> None:
+        self._reader = reader
+        self._learner = learner
+
+    def added_misses(self, prefix: str, continuations: Sequence[str]) -> list[float]:
+        context = self._last_words(prefix)
+        words_before, grammar_before = self._costs(context)
+        costs = (self._costs(context + continuation) for continuation in continuations)
+        return [
+            max(0.0, words - words_before) + max(0.0, grammar - grammar_before)
+            for words, grammar in costs
+        ]
+
+    def _last_words(self, text: str) -> str:
+        tail = text[-_CONTEXT_CHARACTERS:]
+        tokens, _ = self._reader.read(blank_markup(tail))
+        return tail[tokens[-_CONTEXT_WORDS][0] :] if len(tokens) > _CONTEXT_WORDS else tail
+
+    def _costs(self, text: str) -> tuple[float, float]:
+        """The expected number of missed words, and the cost of the grammar."""
+        learner = self._learner
+        text = blank_markup(text)
+        tokens, patterns = self._reader.read(text)
+        if learner.vocabulary:
+            tokens = learner.vocabulary.phrases.join(text, tokens)
+        hard_patterns = sum(level.rank > learner.level.rank for *_, level in patterns)
+        return self._expected_misses(text, tokens), GRAMMAR_COST * hard_patterns
+
+    def _expected_misses(self, text: str, tokens: list[Token]) -> float:
+        missed = [self._learner.misses(lexeme) for _, _, lexeme in tokens]
+        if tokens and tokens[-1][1] == len(text) and self._is_unproven_name(tokens[-1][2]):
+            missed[-1] = True
+        expected = float(sum(missed))
+        for first in range(max(0, len(tokens) - _WORDS_IN_A_FRAGMENT), len(tokens)):
+            settled = sum(missed[:first])
+            if settled < expected:
+                expected = min(expected, settled + self._misses_from(text[tokens[first][0] :]))
+        return expected
+
+    def _is_unproven_name(self, word: Lexeme) -> bool:
+        learner = self._learner
+        listed = learner.vocabulary and word.lemma.lower() in learner.vocabulary.known
+        return word.kind is Kind.GUESSED_NAME and not listed and word.lemma not in learner.allowed
+
+    def _misses_from(self, fragment: str) -> float:
+        """The chance that the fragment ends as a missed word; infinite if that is certain."""
+        known = missed = 0.0
+        for word, weight in (*self._reader.completions(fragment), *self._own_words(fragment)):
+            if self._learner.misses(word):
+                missed += weight
+            else:
+                known += weight
+        return missed / (known + missed) if known else float("inf")
+
+    def _own_words(self, fragment: str) -> list[Completion]:
+        words = []
+        if vocabulary := self._learner.vocabulary:
+            spellings = vocabulary.spellings.likeliest(fragment.lower(), 1)
+            words += [vocabulary.spelled[spelling] for spelling in spellings]
+        words += [
+            Lexeme(lemma, None) for lemma in self._learner.allowed if lemma.startswith(fragment)
+        ]
+        return [(word, _OWN_WORD_WEIGHT) for word in words]
