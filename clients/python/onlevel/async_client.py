@@ -9,7 +9,7 @@ from typing import Self, Unpack
 import grpc
 
 from onlevel.calls import Call, Messages, Options, generate_request
-from onlevel.channel import DEFAULT_ADDRESS, OPTIONS
+from onlevel.channel import DEFAULT_ADDRESS, Trust, key_metadata, open_async_channel
 from onlevel.errors import from_rpc_error
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.common_pb2 import Vocabulary
@@ -19,8 +19,16 @@ from onlevel.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 class AsyncClient:
     """`Client`, for asyncio."""
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
-        self._channel = grpc.aio.insecure_channel(address, OPTIONS)
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        api_key: str | None = None,
+        tls: Trust = False,
+        timeout: float | None = None,
+    ) -> None:
+        self._key = key_metadata(api_key)
+        self._channel = open_async_channel(address, tls)
         self._stub = OrchestratorServiceStub(self._channel)
         self._timeout = timeout
 
@@ -34,7 +42,7 @@ class AsyncClient:
         """`stream`, for a request that is already built. The request is left as it is."""
         call = Call(api.GenerateRequest.FromString(request.SerializeToString()), self._timeout)
         while True:
-            responses = self._stub.Generate(call.request, timeout=call.timeout)
+            responses = self._stub.Generate(call.request, timeout=call.timeout, metadata=self._key)
             try:
                 async for response in responses:
                     call.record(response)
@@ -57,13 +65,17 @@ class AsyncClient:
         call = Call(api.ScoreRequest(text=text, level=level, vocabulary=vocabulary), self._timeout)
         while True:
             try:
-                return await self._stub.Score(call.request, timeout=call.timeout)
+                return await self._stub.Score(
+                    call.request, timeout=call.timeout, metadata=self._key
+                )
             except grpc.RpcError as failure:
                 call.recover(failure)
 
     async def info(self) -> api.InfoResponse:
         try:
-            return await self._stub.Info(api.InfoRequest(), timeout=self._timeout)
+            return await self._stub.Info(
+                api.InfoRequest(), timeout=self._timeout, metadata=self._key
+            )
         except grpc.RpcError as failure:
             raise from_rpc_error(failure) from None
 

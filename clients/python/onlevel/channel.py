@@ -1,10 +1,20 @@
 """How every onlevel gRPC connection is set up."""
 
+from pathlib import Path
+from typing import TypeAlias
+
+import grpc
+
+from onlevel.errors import InvalidArgument
+
+Trust: TypeAlias = bool | Path | str
+"""False for plain text, True for TLS with the public authorities, or an authority's PEM file."""
+
 DEFAULT_PORT = 50051
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 KEEPALIVE_MS = 10_000
 
-OPTIONS = [
+_OPTIONS = [
     # The words of a long text are many times its size.
     ("grpc.max_receive_message_length", 64 << 20),
     # Pings notice a peer that vanished without closing its connection.
@@ -13,3 +23,30 @@ OPTIONS = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
 ]
+
+
+def open_channel(address: str, tls: Trust = False) -> grpc.Channel:
+    if tls:
+        return grpc.secure_channel(address, _credentials(tls), _OPTIONS)
+    return grpc.insecure_channel(address, _OPTIONS)
+
+
+def open_async_channel(address: str, tls: Trust = False) -> grpc.aio.Channel:
+    if tls:
+        return grpc.aio.secure_channel(address, _credentials(tls), _OPTIONS)
+    return grpc.aio.insecure_channel(address, _OPTIONS)
+
+
+def key_metadata(api_key: str | None) -> tuple[tuple[str, str], ...]:
+    if api_key and not (api_key.isascii() and api_key.isprintable()):
+        raise InvalidArgument("api_key: must be printable ASCII")
+    return (("authorization", f"Bearer {api_key}"),) if api_key else ()
+
+
+def _credentials(tls: Trust) -> grpc.ChannelCredentials:
+    try:
+        return grpc.ssl_channel_credentials(
+            None if isinstance(tls, bool) else Path(tls).read_bytes()
+        )
+    except OSError as error:
+        raise InvalidArgument(f"tls: can't read {tls}: {error.strerror}") from None

@@ -10,7 +10,7 @@ from typing import Self, Unpack
 import grpc
 
 from onlevel.calls import Call, Messages, Options, generate_request
-from onlevel.channel import DEFAULT_ADDRESS, OPTIONS
+from onlevel.channel import DEFAULT_ADDRESS, Trust, key_metadata, open_channel
 from onlevel.errors import from_rpc_error
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.common_pb2 import Vocabulary
@@ -20,8 +20,16 @@ from onlevel.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 class Client:
     """Talks to `onlevel serve` or a cluster. `timeout` is in seconds, for each call."""
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
-        self._channel = grpc.insecure_channel(address, OPTIONS)
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        api_key: str | None = None,
+        tls: Trust = False,
+        timeout: float | None = None,
+    ) -> None:
+        self._key = key_metadata(api_key)
+        self._channel = open_channel(address, tls)
         self._stub = OrchestratorServiceStub(self._channel)
         self._timeout = timeout
 
@@ -31,7 +39,7 @@ class Client:
         """The reply in pieces; the last has `reply`. Closing the generator cancels the call."""
         call = Call(generate_request(messages, level, **options), self._timeout)
         while True:
-            responses = self._stub.Generate(call.request, timeout=call.timeout)
+            responses = self._stub.Generate(call.request, timeout=call.timeout, metadata=self._key)
             try:
                 for response in responses:
                     call.record(response)
@@ -52,13 +60,13 @@ class Client:
         call = Call(api.ScoreRequest(text=text, level=level, vocabulary=vocabulary), self._timeout)
         while True:
             try:
-                return self._stub.Score(call.request, timeout=call.timeout)
+                return self._stub.Score(call.request, timeout=call.timeout, metadata=self._key)
             except grpc.RpcError as failure:
                 call.recover(failure)
 
     def info(self) -> api.InfoResponse:
         try:
-            return self._stub.Info(api.InfoRequest(), timeout=self._timeout)
+            return self._stub.Info(api.InfoRequest(), timeout=self._timeout, metadata=self._key)
         except grpc.RpcError as failure:
             raise from_rpc_error(failure) from None
 

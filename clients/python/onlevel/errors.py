@@ -33,6 +33,12 @@ class ResourceExhausted(OnlevelError):
     code = grpc.StatusCode.RESOURCE_EXHAUSTED
 
 
+class Unauthenticated(OnlevelError):
+    """The API key is missing or wrong."""
+
+    code = grpc.StatusCode.UNAUTHENTICATED
+
+
 class Unavailable(OnlevelError):
     """A service can't be reached."""
 

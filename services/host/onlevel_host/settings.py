@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, FilePath, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -31,10 +31,25 @@ class Settings(BaseSettings):
     """Where the orchestrator finds an LLM service. Default: in its own process."""
     predictor_address: str | None = None
     """Where the orchestrator finds a predictor service. Default: in its own process."""
+    api_key: SecretStr | None = None
+    """Required of callers, and presented to the services that this process calls."""
+    more_api_keys: list[SecretStr] = Field(default_factory=list)
+    """Also accepted: one for each app, or the old key while it is being replaced."""
+    tls_certificate: FilePath | None = None
+    tls_private_key: FilePath | None = None
+    tls_trust: bool | FilePath = False
+    """Call other services over TLS: true for the public authorities, or an authority's file."""
+    max_replies: PositiveInt = 64
+    idle_timeout_s: PositiveFloat = 60
+    """How long a caller may leave a stream unread, or without its next token."""
     drain_s: float = 30
     sudachi_dictionary: Literal["core", "full"] = "core"
     llm: LlmSettings = LlmSettings()
     predictor: PredictorSettings = PredictorSettings()
+
+    @property
+    def own_key(self) -> str | None:
+        return self.api_key.get_secret_value() if self.api_key else None
 
     @classmethod
     def settings_customise_sources(
