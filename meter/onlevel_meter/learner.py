@@ -30,12 +30,14 @@ class Learner:
     allowed: frozenset[str] = frozenset()
     """Lemmas that count as known: words the learner has used, and new words let in."""
 
-    def misses(self, word: Lexeme) -> bool:
+    def misses(self, word: Lexeme, may_guess: bool = True) -> bool:
         if vocabulary := self.vocabulary:
             if not vocabulary.unknown.isdisjoint(word.keys):
                 return True
             if not vocabulary.known.isdisjoint(word.keys):
                 return False
-        if word.rank > self.level.rank or (self.replaces_level and word.kind is Kind.CONTENT):
+        if self.replaces_level and word.kind in (Kind.CONTENT, Kind.LOANWORD):
             return word.lemma not in self.allowed
-        return False
+        if word.rank <= self.level.rank or word.lemma in self.allowed:
+            return False
+        return not (may_guess and word.kind is Kind.LOANWORD)

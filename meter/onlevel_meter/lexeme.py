@@ -11,6 +11,8 @@ OFF_THE_SCALE = 6
 
 class Kind(Enum):
     CONTENT = auto()
+    LOANWORD = auto()
+    """A common one, which learners sound out and understand without having studied it."""
     GRAMMAR = auto()
     """Particles, articles, numbers and the like, which personal word lists leave out."""
     NAME = auto()
@@ -29,6 +31,8 @@ class Lexeme:
     """Frequency: log10 of the uses in a billion words."""
     reading: str = ""
     gloss: str = ""
+    takes_suru: bool = False
+    """A Japanese noun that する makes a verb."""
     rank: int = field(init=False)
     """The rank of the easiest level that knows it."""
 

@@ -1,6 +1,7 @@
 """Judges text that is still being written, so that its last word may be unfinished."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from onlevel_meter.completions import Completion
 from onlevel_meter.learner import Learner
@@ -23,6 +24,8 @@ class Lookahead:
     def __init__(self, reader: Reader, learner: Learner) -> None:
         self._reader = reader
         self._learner = learner
+        # If guessable loanwords were free, a model would write every hard word as one.
+        self._misses = partial(learner.misses, may_guess=False)
 
     def added_misses(self, prefix: str, continuations: Sequence[str]) -> list[float]:
         context = self._last_words(prefix)
@@ -49,7 +52,7 @@ class Lookahead:
         return self._expected_misses(text, tokens), GRAMMAR_COST * hard_patterns
 
     def _expected_misses(self, text: str, tokens: list[Token]) -> float:
-        missed = [self._learner.misses(lexeme) for _, _, lexeme in tokens]
+        missed = [self._misses(lexeme) for _, _, lexeme in tokens]
         if tokens and tokens[-1][1] == len(text) and self._is_unproven_name(tokens[-1][2]):
             missed[-1] = True
         expected = float(sum(missed))
@@ -68,7 +71,7 @@ class Lookahead:
         """The chance that the fragment ends as a missed word; infinite if that is certain."""
         known = missed = 0.0
         for word, weight in (*self._reader.completions(fragment), *self._own_words(fragment)):
-            if self._learner.misses(word):
+            if self._misses(word):
                 missed += weight
             else:
                 known += weight

@@ -4,8 +4,8 @@ import itertools
 import re
 
 _END = re.compile(
-    r"""
-    (?: [。！？]++ [」』）)"”]*+ (?!って|と[言思聞い])      # a quotation goes on after its full stop
+    r"""(?=[。！？.!?\n])
+    (?: [。！？]++ [」』）)"”]*+ (?!(?<=[」』])(?:って|と))   # a sentence goes on after a quotation
       | [.!?] (?<!\b(?:Mr|Ms|Dr|St|vs)\.) (?<!\bMrs\.) (?<!\b[a-zA-Z]\.[a-zA-Z]\.)
         (?<!^\d\.) (?<!^\d\d\.)                              # the number of a list item
         ["'”’)*_]{0,4}+ (?=\s)

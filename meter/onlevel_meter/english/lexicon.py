@@ -24,10 +24,10 @@ _NEVER = 9.0
 _PLAIN_FLOORS = (3.9, 3.6, 2.8, 2.0, 0.0)
 _DERIVED_FLOORS = (_NEVER, 4.55, 3.7, 2.7, 2.2)
 _UNLISTED_FLOORS = (_NEVER, _NEVER, 4.6, 3.8, 3.0)
-_LOOKS_DERIVED = re.compile(
-    r"(?:un|re|dis|mis|non|pre|over|under|out|in|im|mid|sub|anti)...+"
-    r"|...+(?:ly|ness|ment|ion|ity|[eo]r|is[tm]|[ai]ble|al|ic|ive|ous|ful|less|i[sz]e|ify"
-    r"|[ae]n(?:t|c[ey])|ure|age|ship|hood|ate|[aeo]ry|ish|ing|ed)"
+_PREFIXED = re.compile(r"(?:un|re|dis|mis|non|pre|over|under|out|in|im|mid|sub|anti|super)(...+)")
+_SUFFIXED = re.compile(
+    r"(...+?)(?:ly|ness|ment|(?:at)?ion|ity|[eo]r|is[tm]|[ai]ble|i?al|ic|(?:at)?ive|ous|ful|less"
+    r"|i[sz]e|ify|[ae]n(?:t|c[ey])|ure|age|ship|hood|ate|[aeo]ry|ish|ing|ed)+"
 )
 _NAME_IF_COMMONER_THAN = 3.6
 _COMMON_NOUN_ENDING = re.compile(r"...(?:tion|sion|ness|ment|ity|ism|ous|ful|less|ically|ing)s?$")
@@ -123,17 +123,21 @@ class Lexicon:
     def _rank_of_headword(self, word: str) -> int:
         if word in self.overlay:
             return self.overlay[word].rank
-        levels = self._cefrpy.get_pos_level_dict_for_word(word, True, True).values()
-        # A fraction is cefrpy's own guess from frequency, not a level from a list.
-        listed = [int(level) - 1 for level in levels if level == int(level)]
-        if not listed:
+        listed = self._listed_rank(word)
+        if listed is None:
             floors = _UNLISTED_FLOORS
-        elif _LOOKS_DERIVED.fullmatch(word) or word not in self.inflections:
+        elif word not in self.inflections or listed in map(self._listed_rank, _stems(word)):
             floors = _DERIVED_FLOORS
         else:
             floors = _PLAIN_FLOORS
-        zipf = self.frequencies.zipf(word)
-        return max(min(listed, default=0), rank_by_frequency(zipf, floors))
+        return max(listed or 0, rank_by_frequency(self.frequencies.zipf(word), floors))
+
+    def _listed_rank(self, word: str) -> int | None:
+        if not self.frequencies.zipf(word):
+            return None
+        levels = self._cefrpy.get_pos_level_dict_for_word(word, True, True).values()
+        # A fraction is cefrpy's own guess from frequency, not a level from a list.
+        return min((int(level) - 1 for level in levels if level == int(level)), default=None)
 
     def _name_kind(self, written: str, common: Lexeme) -> Kind | None:
         """A capital letter alone makes no name, or any hard word could pass as one."""
@@ -155,3 +159,12 @@ class Lexicon:
             return False
         after = bisect(self._headwords, word.lemma)
         return any(head.startswith(word.lemma) for head in self._headwords[after : after + 1])
+
+
+def _stems(word: str) -> Iterator[str]:
+    """What the word might be derived from. Most of these are not words."""
+    if prefixed := _PREFIXED.fullmatch(word):
+        yield prefixed[1]
+    if len(word) < 20 and (suffixed := _SUFFIXED.fullmatch(word)):
+        stem = suffixed[1]
+        yield from (stem, stem + "e", stem + "ate", stem[:-1], stem[:-1] + "y")

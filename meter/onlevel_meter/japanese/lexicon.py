@@ -23,6 +23,7 @@ _NEVER = 9.0
 _UNLISTED_FLOORS = (_NEVER, _NEVER, 4.7, 4.0)
 _LOANWORD_FLOORS = (_NEVER, _NEVER, 4.0, 3.3)
 _LISTED_FLOORS = (_NEVER, _NEVER, 4.9, 4.5)
+_GUESSABLE_FLOOR = 3.0
 # Affixes that leave a word as easy as it was: お名前, 子供たち, 日本人.
 _PREFIXES = {"御"}
 _SUFFIXES = {"さん", "達", "ちゃん"}
@@ -56,7 +57,9 @@ class Lexicon:
         entry = self.list.find(morpheme)
         if self._is_name(morpheme) and not (entry and entry.level is Level.N5):
             return Lexeme(written, None, Kind.NAME, zipf=4.5, reading=_reading(morpheme))
-        return self.listed(entry, morpheme) if entry else self._unlisted(morpheme)
+        word = self.listed(entry, morpheme) if entry else self._unlisted(morpheme)
+        word.takes_suru = morpheme.part_of_speech()[2].startswith("サ変")
+        return word
 
     def listed(self, entry: Entry, morpheme: Morpheme | None = None) -> Lexeme:
         zipf = max(self.frequencies.zipf(entry.word), self._zipf(morpheme) if morpheme else 0)
@@ -64,10 +67,9 @@ class Lexicon:
         if not entry.corrected:
             floors = _LOANWORD_FLOORS if is_katakana(entry.word) else _LISTED_FLOORS
             rank = min(rank, rank_by_frequency(self.frequencies.zipf(entry.word), floors))
-        is_grammar = entry.word in _GRAMMAR_WORDS
         reading = _reading(morpheme) if morpheme and _is_uninflected(morpheme) else entry.reading
         keys = (entry.word, morpheme.normalized_form()) if morpheme else ()
-        kind = Kind.GRAMMAR if is_grammar else Kind.CONTENT
+        kind = Kind.GRAMMAR if entry.word in _GRAMMAR_WORDS else _kind(entry.word, zipf)
         return Lexeme(entry.word, _LEVELS[rank], kind, keys, zipf, reading, entry.gloss)
 
     def _unlisted(self, morpheme: Morpheme) -> Lexeme:
@@ -86,7 +88,7 @@ class Lexicon:
                 rank = min(rank, max(part.rank for part in parts) + 1)
             zipf = zipf or max(0, min(part.zipf for part in parts) - 1)
         reading = _reading(morpheme.normalized_form_morpheme())
-        return Lexeme(lemma, _LEVELS[rank], Kind.CONTENT, keys, zipf, reading, gloss)
+        return Lexeme(lemma, _LEVELS[rank], _kind(lemma, zipf), keys, zipf, reading, gloss)
 
     def _zipf(self, morpheme: Morpheme) -> float:
         written = morpheme.dictionary_form()
@@ -104,6 +106,11 @@ class Lexicon:
         if is_hiragana(written) and morpheme.part_of_speech()[2] == "一般":
             return False
         return len(written) > 2 or self.frequencies.zipf(written) >= (2.0 if written[1:] else 4.0)
+
+
+def _kind(lemma: str, zipf: float) -> Kind:
+    """The lemma is normalised, so ケイザイ is no loanword: it is 経済."""
+    return Kind.LOANWORD if is_katakana(lemma) and zipf >= _GUESSABLE_FLOOR else Kind.CONTENT
 
 
 def _without_affixes(pieces: list[Morpheme]) -> list[Morpheme]:

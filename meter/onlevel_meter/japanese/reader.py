@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from sudachipy import Morpheme
 
 from onlevel_meter.completions import Completion, Spellings
+from onlevel_meter.japanese.context import join_affixes, level_by_construction
 from onlevel_meter.japanese.grammar import Grammar, Shape
 from onlevel_meter.japanese.lexicon import Lexicon
 from onlevel_meter.japanese.script import has_japanese, has_kanji, stems
@@ -39,7 +40,9 @@ class JapaneseReader:
 
     def read(self, text: str) -> tuple[list[Token], list[Pattern]]:
         tokens, ends, shapes = self._analyse(text)
-        return self._phrases.join(text, tokens), self._grammar.find(text, ends, shapes)
+        patterns = self._grammar.find(text, ends, shapes)
+        level_by_construction(tokens, patterns)
+        return join_affixes(self._phrases.join(text, tokens)), patterns
 
     def _analyse(self, text: str) -> tuple[list[Token], list[int], list[Shape]]:
         tokens, ends, shapes = [], [], []
@@ -68,9 +71,7 @@ class JapaneseReader:
         return found
 
     def entry(self, text: str) -> list[Lexeme]:
-        words = [lexeme for _, _, lexeme in self._phrases.join(text, self._analyse(text)[0])]
-        if len(words) > 1 and words[0].lemma == "お":
-            del words[0]
+        words = [lexeme for _, _, lexeme in self.read(text)[0]]
         while len(words) > 1 and words[-1].kind is Kind.GRAMMAR:
             words.pop()
         return words
@@ -79,6 +80,8 @@ class JapaneseReader:
         return {*stems(entry), *stems(last.lemma), last.reading or entry}
 
     def completions(self, fragment: str) -> Sequence[Completion]:
+        if fragment[0] in "おご" and has_kanji(fragment[1:2]):
+            return self._completions(fragment) + self._completions(fragment[1:])
         return self._completions(fragment)
 
     def _find_completions(self, fragment: str) -> list[Completion]:
@@ -118,6 +121,6 @@ def _rank(lexeme: Lexeme) -> int:
 
 def _says_more(whole: Lexeme, parts: list[Lexeme]) -> bool:
     """Whether to trust a listed phrase. Strings like 何か and それで also occur by chance."""
-    content = [part for part in parts if part.kind is Kind.CONTENT]
+    content = [part for part in parts if part.kind is not Kind.GRAMMAR]
     is_idiom = len(content) > 1 and len(parts) > 2 and bool(has_kanji(whole.lemma))
     return is_idiom or whole.rank < max(map(_rank, parts))
