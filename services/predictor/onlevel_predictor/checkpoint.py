@@ -1,0 +1,73 @@
+"""Finds and loads a checkpoint, and works out what its outputs mean."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+from transformers import (
+    AutoConfig,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    PreTrainedConfig,
+)
+
+from onlevel.errors import FailedPrecondition
+from onlevel_meter.levels import Language, Level
+from onlevel_predictor.classifier import Classifier
+from onlevel_predictor.settings import PredictorSettings
+from onlevel_runtime.models import choose_device, choose_dtype, loading
+
+SHIPPED = Path(__file__).parent / "checkpoints"
+FORMAT_VERSION = 1
+# Below this width a CPU spends longer converting to bfloat16 than it saves.
+_NARROW = 256
+
+
+class Conventions(BaseModel):
+    """The `onlevel` entry of config.json. The defaults describe a checkpoint from elsewhere."""
+
+    format_version: int = FORMAT_VERSION
+    end_marker: str = ""
+    per_token: bool = False
+    """Whether the head also gives each word's level at its first token, and at the closing token
+    the level of the words to come."""
+
+
+def load_classifier(language: Language, settings: PredictorSettings) -> Classifier:
+    checkpoint = settings.english if language is Language.ENGLISH else settings.japanese
+    name = checkpoint.path or str(SHIPPED / language)
+    with loading(name, "--predictor"):
+        config = AutoConfig.from_pretrained(name)
+        conventions = _conventions(name, config)
+        levels = _levels(name, language, config, checkpoint.levels)
+        device = choose_device(settings.device)
+        narrow = device.type == "cpu" and config.hidden_size < _NARROW
+        dtype = "float32" if narrow and settings.dtype == "auto" else settings.dtype
+        model, report = AutoModelForSequenceClassification.from_pretrained(
+            name, dtype=choose_dtype(dtype, device), output_loading_info=True
+        )
+        tokenizer = AutoTokenizer.from_pretrained(name)
+    if report["missing_keys"]:
+        raise FailedPrecondition(f"{name} has no trained classifier; `onlevel train` makes one")
+    end_marker = conventions.end_marker if checkpoint.end_marker is None else checkpoint.end_marker
+    return Classifier(model.to(device), tokenizer, levels, end_marker, conventions.per_token)
+
+
+def _conventions(name: str, config: PreTrainedConfig) -> Conventions:
+    stated = getattr(config, "onlevel", {})
+    if stated.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise FailedPrecondition(f"{name} was made by a later release of onlevel; upgrade")
+    return Conventions(**stated)
+
+
+def _levels(
+    name: str, language: Language, config: PreTrainedConfig, given: list[str] | None
+) -> list[Level]:
+    labels = given or [str(label) for _, label in sorted((config.id2label or {}).items())]
+    names = [label.strip().upper() for label in labels]
+    if not len(set(names) & set(language.levels)) == len(names) == config.num_labels:
+        raise FailedPrecondition(
+            f"{name} has {config.num_labels} classes, and {', '.join(labels[:8])} are not as many "
+            f"different levels of {language.name.title()}; "
+            f"list them in order in the setting predictor.{language.name.lower()}.levels"
+        )
+    return [Level(each) for each in names]

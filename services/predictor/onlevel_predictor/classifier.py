@@ -1,0 +1,59 @@
+"""Runs a sequence classifier over levels on a batch of texts."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+import numpy as np
+import torch
+from transformers import ModernBertForSequenceClassification, PreTrainedModel, TokenizersBackend
+
+from onlevel_meter.levels import Level
+from onlevel_predictor.encoder import Encoder, Text
+from onlevel_predictor.packed import PackedModernBert
+
+
+class Classifier:
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: TokenizersBackend,
+        levels: Sequence[Level],
+        end_marker: str = "",
+        per_token: bool = False,
+    ) -> None:
+        self.levels = sorted(levels, key=lambda level: level.rank)
+        self.per_token = per_token
+        self.encoder = Encoder(tokenizer, end_marker)
+        self._columns = np.array([levels.index(level) for level in self.levels])
+        self._model = model.eval()
+        self._forward: Callable[[Sequence[list[int]]], list[np.ndarray]] = self._by_length
+        if isinstance(model, ModernBertForSequenceClassification):
+            self._forward = PackedModernBert(model, per_token)
+
+    @torch.inference_mode()
+    def logits(self, texts: Sequence[Text]) -> list[np.ndarray]:
+        """For each text, a column per level, easiest first. Row 0 is the classifier's output."""
+        ids = [self.encoder.ids(text) for text in texts]
+        outputs = self._forward(ids)
+        for index, rows in enumerate(outputs):
+            # A NaN spreads through attention to every text in its pack, masked or not.
+            if len(ids) > 1 and not np.isfinite(rows).all():
+                [outputs[index]] = self._forward([ids[index]])
+        return [rows[:, self._columns] for rows in outputs]
+
+    def _by_length(self, texts: Sequence[list[int]]) -> list[np.ndarray]:
+        """Candidates for one prefix come in few lengths, so equal lengths batch without padding."""
+        outputs = {}
+        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+        for _, group in groupby(order, key=lambda index: len(texts[index])):
+            indexes = list(group)
+            ids = torch.tensor([texts[index] for index in indexes], device=self._model.device)
+            logits = self._model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
+            outputs.update(zip(indexes, logits[:, None].float().cpu().numpy(), strict=True))
+        return [outputs[index] for index in range(len(texts))]
+
+
+def at_or_below(logits: np.ndarray) -> np.ndarray:
+    """For each row and level, the log-probability of that level or an easier one."""
+    cumulative: np.ndarray = np.logaddexp.accumulate(logits, axis=-1)
+    return cumulative - cumulative[..., -1:]  # type: ignore[no-any-return]
