@@ -29,6 +29,10 @@ def chat(
     server: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Default: run in this process.")
     ] = None,
+    llm_address: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Use a remote LLM; control stays on this device."),
+    ] = None,
     method: Annotated[
         str, typer.Option(help="fudge, baseline, detailed, overgenerate or plain.")
     ] = "fudge",
@@ -56,8 +60,8 @@ def chat(
     """Talk to a tutor who stays at your level."""
     language = Level.parse(level).language
     checkpoint = None if predictor.lower() in ("", *PREDICTORS) else predictor
-    if server and (model or checkpoint):
-        raise InvalidArgument("--model and --predictor PATH are the server's to choose")
+    if (model and (server or llm_address)) or (server and (checkpoint or llm_address)):
+        raise InvalidArgument("a server chooses its own --model, --llm-address and predictor path")
     options = Options(
         method=method,
         predictor="modernbert" if checkpoint else predictor.lower(),
@@ -71,7 +75,7 @@ def chat(
     )
 
     async def converse() -> None:
-        generate = AsyncClient(server).send if server else _embedded(model, checkpoint)
+        generate = _connect(server, llm_address, model, checkpoint)
         history: list[Message] = []
         for said in [message] if message is not None else iter(_ask, None):
             asked = [*history, {"role": "user", "content": said}]
@@ -84,12 +88,17 @@ def chat(
     asyncio.run(converse())
 
 
-def _embedded(model: str | None, checkpoint: str | None) -> Generate:
+def _connect(
+    server: str | None, llm_address: str | None, model: str | None, checkpoint: str | None
+) -> Generate:
     from onlevel_host.assembly import Services
     from onlevel_host.settings import load_settings
 
     predictor = {"english": {"path": checkpoint}, "japanese": {"path": checkpoint}}
-    return Services(load_settings(llm={"model": model}, predictor=predictor)).orchestrator.generate
+    settings = load_settings(llm={"model": model}, llm_address=llm_address, predictor=predictor)
+    if server:
+        return AsyncClient(server, api_key=settings.own_key, tls=settings.tls_trust).send
+    return Services(settings).orchestrator.generate
 
 
 def _ask() -> str | None:

@@ -1,6 +1,5 @@
 """The command's entry point."""
 
-import logging
 import os
 import sys
 from pathlib import Path
@@ -13,11 +12,13 @@ from onlevel_cli import words
 from onlevel_cli.chat import chat
 from onlevel_cli.score import score
 from onlevel_cli.serve import serve
+from onlevel_cli.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(chat)
 app.command()(score)
 app.command()(serve)
+app.command()(train)
 app.add_typer(words.app, name="words")
 
 
@@ -33,7 +34,6 @@ def onlevel(
 
 
 def main() -> None:
-    logging.basicConfig(format="%(message)s")
     try:
         app()
     except OnlevelError as error:

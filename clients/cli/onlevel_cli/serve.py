@@ -1,7 +1,6 @@
 """`onlevel serve`."""
 
 import asyncio
-import logging
 from typing import Annotated, Literal
 
 import typer
@@ -36,5 +35,4 @@ def serve(
         llm_address=llm_address,
         predictor_address=predictor_address,
     )
-    logging.getLogger("onlevel_host").setLevel(logging.INFO)
     asyncio.run(server.serve(settings, Role(role)))

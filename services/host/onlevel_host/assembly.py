@@ -22,15 +22,15 @@ class Services:
     @cached_property
     def llm(self) -> LlmService | RemoteLlm:
         if address := self.settings.llm_address:
-            return RemoteLlm(address)
+            return RemoteLlm(address, self.settings)
         return LlmService(self.settings.llm)
 
     @cached_property
     def predictor(self) -> PredictorService | RemotePredictor:
         if address := self.settings.predictor_address:
-            return RemotePredictor(address)
+            return RemotePredictor(address, self.settings)
         return PredictorService(self.settings.predictor, self.learners)
 
     @cached_property
     def orchestrator(self) -> Orchestrator:
-        return Orchestrator(self.llm, self.predictor, self.learners)
+        return Orchestrator(self.llm, self.predictor, self.learners, self.settings.max_replies)

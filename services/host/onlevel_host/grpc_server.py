@@ -11,8 +11,10 @@ from onlevel.errors import FailedPrecondition
 from onlevel.v1.llm_pb2_grpc import add_LlmServiceServicer_to_server
 from onlevel.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_server
 from onlevel.v1.predictor_pb2_grpc import add_PredictorServiceServicer_to_server
+from onlevel_host.access import Gate
 from onlevel_host.assembly import Services
 from onlevel_host.servicers import LlmServicer, OrchestratorServicer, PredictorServicer
+from onlevel_host.settings import Settings
 
 OPTIONS = [
     # Otherwise a second server on the same port starts, and silently takes half the calls.
@@ -38,17 +40,12 @@ class GrpcServer:
     def __init__(self, services: Services, role: Role) -> None:
         self._server = grpc.aio.server(options=OPTIONS)
         self._drain_s = services.settings.drain_s
-        self._names = _add_servicers(self._server, services, role)
+        self._names = _add_servicers(self._server, services, role, Gate(services.settings))
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         standard = [health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection([*self._names, *standard], self._server)
-        host, port = services.settings.host, services.settings.port
-        host = f"[{host}]" if ":" in host else host
-        try:
-            self.address = f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
-        except RuntimeError:
-            raise FailedPrecondition(f"can't listen on {host}:{port}; is it in use?") from None
+        self.address = _listen(self._server, services.settings)
 
     async def start(self) -> None:
         await self.set_ready(False)
@@ -65,18 +62,33 @@ class GrpcServer:
         await self._server.stop(self._drain_s)
 
 
-def _add_servicers(server: grpc.aio.Server, services: Services, role: Role) -> list[str]:
+def _add_servicers(
+    server: grpc.aio.Server, services: Services, role: Role, gate: Gate
+) -> list[str]:
     names = []
     if role in (Role.ALL, Role.ORCHESTRATOR):
         add_OrchestratorServiceServicer_to_server(
-            OrchestratorServicer(services.orchestrator), server
+            OrchestratorServicer(services.orchestrator, gate), server
         )
         names.append("onlevel.v1.OrchestratorService")
     if role in (Role.ALL, Role.LLM):
-        add_LlmServiceServicer_to_server(LlmServicer(services.llm), server)
+        add_LlmServiceServicer_to_server(LlmServicer(services.llm, gate), server)
         names.append("onlevel.v1.LlmService")
     # An orchestrator passes Predict on, so that load tests need only the one address.
     if role is not Role.LLM:
-        add_PredictorServiceServicer_to_server(PredictorServicer(services.predictor), server)
+        add_PredictorServiceServicer_to_server(PredictorServicer(services.predictor, gate), server)
         names.append("onlevel.v1.PredictorService")
     return names
+
+
+def _listen(server: grpc.aio.Server, settings: Settings) -> str:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    address = f"{host}:{settings.port}"
+    try:
+        if settings.tls_certificate and settings.tls_private_key:
+            pair = settings.tls_private_key.read_bytes(), settings.tls_certificate.read_bytes()
+            return f"{host}:{server.add_secure_port(address, grpc.ssl_server_credentials([pair]))}"
+        return f"{host}:{server.add_insecure_port(address)}"
+    except RuntimeError:
+        causes = "in use, or the TLS files are wrong" if settings.tls_certificate else "in use"
+        raise FailedPrecondition(f"can't listen on {address}; it may be {causes}") from None

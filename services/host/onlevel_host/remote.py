@@ -1,11 +1,11 @@
-"""The LLM and predictor services of another process, behind the interfaces they have in this one."""
+"""The LLM and predictor services of another process, behind their usual interfaces."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import grpc
 
-from onlevel.channel import OPTIONS
+from onlevel.channel import open_async_channel
 from onlevel.errors import Unavailable, from_rpc_error
 from onlevel.v1.llm_pb2 import (
     DecodeRequest,
@@ -17,6 +17,8 @@ from onlevel.v1.llm_pb2 import (
 from onlevel.v1.llm_pb2_grpc import LlmServiceStub
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
+from onlevel_host.access import outgoing_metadata
+from onlevel_host.settings import Settings
 from onlevel_runtime.prefixes import shared_length
 
 
@@ -50,12 +52,13 @@ class RemoteStream:
 
 
 class RemoteLlm:
-    def __init__(self, address: str) -> None:
-        self._stub = LlmServiceStub(grpc.aio.insecure_channel(address, OPTIONS))
+    def __init__(self, address: str, settings: Settings) -> None:
+        self._settings = settings
+        self._stub = LlmServiceStub(open_async_channel(address, settings.tls_trust))
 
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[RemoteStream]:
-        call = self._stub.Decode()  # type: ignore[call-arg]
+        call = self._stub.Decode(metadata=outgoing_metadata(self._settings))  # type: ignore[call-arg]
         try:
             yield RemoteStream(call, prompt)
         finally:
@@ -63,13 +66,16 @@ class RemoteLlm:
 
     async def describe(self) -> DescribeResponse:
         with _domain_errors():
-            return await self._stub.Describe(DescribeRequest())
+            return await self._stub.Describe(
+                DescribeRequest(), metadata=outgoing_metadata(self._settings)
+            )
 
 
 class RemotePredictor:
-    def __init__(self, address: str) -> None:
-        self._stub = PredictorServiceStub(grpc.aio.insecure_channel(address, OPTIONS))
+    def __init__(self, address: str, settings: Settings) -> None:
+        self._settings = settings
+        self._stub = PredictorServiceStub(open_async_channel(address, settings.tls_trust))
 
     async def predict(self, request: PredictRequest) -> PredictResponse:
         with _domain_errors():
-            return await self._stub.Predict(request)
+            return await self._stub.Predict(request, metadata=outgoing_metadata(self._settings))

@@ -1,21 +1,24 @@
 """The life of a server process: listen, load, serve, drain."""
 
 import asyncio
-import logging
 import signal
+
+import structlog
 
 from onlevel_host.assembly import Services
 from onlevel_host.grpc_server import GrpcServer, Role
+from onlevel_host.logs import log_as_json
 from onlevel_host.settings import Settings
 from onlevel_llm.service import LlmService
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language
 
-log = logging.getLogger(__name__)
+log = structlog.get_logger()
 
 
 async def serve(settings: Settings, role: Role) -> None:
     """Runs until SIGINT or SIGTERM."""
+    log_as_json()
     services = Services(settings)
     server = GrpcServer(services, role)
     await server.start()
@@ -25,7 +28,7 @@ async def serve(settings: Settings, role: Role) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         await server.set_ready(True)
-        log.info("serving %s at %s", role, server.address)
+        log.info("serving", role=role, grpc=server.address)
         await stopping.wait()
     finally:
         await server.stop()

@@ -1,6 +1,5 @@
 """The three services as gRPC sees them."""
 
-import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -12,72 +11,85 @@ from onlevel.errors import InvalidArgument, OnlevelError
 from onlevel.v1 import llm_pb2, llm_pb2_grpc, orchestrator_pb2_grpc, predictor_pb2_grpc
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
+from onlevel_host.access import Gate
 from onlevel_orchestrator.ports import Llm, Predictor
 from onlevel_orchestrator.service import Orchestrator
 
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 
-log = logging.getLogger(__name__)
-
 
 @asynccontextmanager
-async def _status_codes(context: Context) -> AsyncIterator[None]:
+async def _handling(name: str, context: Context, gate: Gate) -> AsyncIterator[None]:
     """The one place where errors become status codes."""
+    headers = {key: str(value) for key, value in context.invocation_metadata() or ()}
     try:
-        yield
+        with gate.call(name, headers):
+            yield
     except OnlevelError as error:
         await context.abort(error.code, str(error))
-    except Exception:
-        log.exception("a call failed")
-        await context.abort(grpc.StatusCode.INTERNAL, "internal error; see the server's log")
 
 
 @dataclass
 class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     orchestrator: Orchestrator
+    gate: Gate
 
     # Responses are written, not yielded: gRPC drops a cancelled generator without closing it.
     async def Generate(self, request: api.GenerateRequest, context: Context) -> None:  # type: ignore[override]
-        async with _status_codes(context), aclosing(self.orchestrator.generate(request)) as pieces:
+        async with (
+            _handling("Generate", context, self.gate),
+            aclosing(self.orchestrator.generate(request)) as pieces,
+        ):
             async for piece in pieces:
-                await context.write(piece)
+                async with self.gate.waiting_for_caller():
+                    await context.write(piece)
 
     async def Score(self, request: api.ScoreRequest, context: Context) -> api.ScoreResponse:
-        async with _status_codes(context):
+        async with _handling("Score", context, self.gate):
             return await self.orchestrator.score(request)
 
     async def Info(self, request: api.InfoRequest, context: Context) -> api.InfoResponse:
-        async with _status_codes(context):
+        async with _handling("Info", context, self.gate):
             return await self.orchestrator.info()
 
 
 @dataclass
 class LlmServicer(llm_pb2_grpc.LlmServiceServicer):
     llm: Llm
+    gate: Gate
 
-    async def Decode(  # type: ignore[override]
-        self, requests: AsyncIterator[llm_pb2.DecodeRequest], context: Context
-    ) -> None:
-        stream, reply_ids = None, list[int]()
-        async with _status_codes(context), AsyncExitStack() as streams:
-            async for request in requests:
+    async def Decode(self, _requests: object, context: Context) -> None:  # type: ignore[override]
+        stream, reply_ids, response = None, list[int](), None
+        async with _handling("Decode", context, self.gate), AsyncExitStack() as streams:
+            while request := await self._exchange(response, context):
                 stream = stream or await streams.enter_async_context(self.llm.open(request.prompt))
                 if request.kept_tokens > len(reply_ids):
                     raise InvalidArgument("kept_tokens: more than the reply has")
                 reply_ids[request.kept_tokens :] = request.token_ids
-                await context.write(await stream.candidates(reply_ids))
+                response = await stream.candidates(reply_ids)
+
+    async def _exchange(
+        self, response: llm_pb2.DecodeResponse | None, context: Context
+    ) -> llm_pb2.DecodeRequest | None:
+        """Sends the last response, and returns the next request."""
+        async with self.gate.waiting_for_caller():
+            if response is not None:
+                await context.write(response)
+            request = await context.read()
+        return request if isinstance(request, llm_pb2.DecodeRequest) else None
 
     async def Describe(
         self, request: llm_pb2.DescribeRequest, context: Context
     ) -> llm_pb2.DescribeResponse:
-        async with _status_codes(context):
+        async with _handling("Describe", context, self.gate):
             return await self.llm.describe()
 
 
 @dataclass
 class PredictorServicer(predictor_pb2_grpc.PredictorServiceServicer):
     predictor: Predictor
+    gate: Gate
 
     async def Predict(self, request: PredictRequest, context: Context) -> PredictResponse:
-        async with _status_codes(context):
+        async with _handling("Predict", context, self.gate):
             return await self.predictor.predict(request)

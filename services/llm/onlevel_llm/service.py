@@ -13,6 +13,7 @@ from onlevel.v1.llm_pb2 import DecodeResponse, DescribeResponse, Prompt
 from onlevel_llm.engine import MAX_TOP_K, Context
 from onlevel_llm.model import Model, load_model
 from onlevel_llm.settings import LlmSettings
+from onlevel_runtime import metrics
 from onlevel_runtime.lazy import Lazy
 
 
@@ -70,6 +71,7 @@ class LlmService:
         if self.open_streams >= self._settings.max_streams:
             raise ResourceExhausted(f"all {self._settings.max_streams} LLM streams are in use")
         self.open_streams += 1
+        metrics.open_streams.inc()
         try:
             start = time.perf_counter()
             model = await self.load(prompt.language)
@@ -79,6 +81,7 @@ class LlmService:
                 yield Stream(model, context, prompt_ids, prompt.top_k, waited_ms)
         finally:
             self.open_streams -= 1
+            metrics.open_streams.dec()
 
     async def describe(self) -> DescribeResponse:
         return DescribeResponse(models=self._settings.models, open_streams=self.open_streams)

@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM
 from onlevel_llm.engine import MAX_TOP_K, TopK
 from onlevel_llm.kv_cache import ATTENTION, KvCache, Segment
 from onlevel_llm.settings import LlmSettings
+from onlevel_runtime import metrics
 from onlevel_runtime.batching import Batcher
 from onlevel_runtime.models import choose_device, choose_dtype
 from onlevel_runtime.prefixes import shared_length
@@ -35,7 +36,8 @@ class TransformersEngine:
         plain_attention = layer_types <= {"full_attention", "sliding_attention"}
         if not (plain_attention and self._model.is_backend_compatible()):
             raise ValueError("the transformers engine runs plain attention layers only")
-        self.context_tokens: int = config.max_position_embeddings
+        longest: int = config.max_position_embeddings
+        self.context_tokens = min(longest, settings.max_context_tokens or longest)
         self.batcher = Batcher(self._forward, BATCH_TOKENS)
         self._finished: deque[KvCache] = deque()
         self._finished_bytes = settings.prefix_cache_mib << 20
@@ -65,6 +67,7 @@ class TransformersEngine:
         token_ids = [token_id for segment in segments for token_id in segment.token_ids]
         positions = [s.start + offset for s in segments for offset in range(len(s.token_ids))]
         lasts = [end - 1 for end in accumulate(len(segment.token_ids) for segment in segments)]
+        metrics.llm_batch_tokens.observe(len(token_ids))
         device = self._model.device
         logits = self._model(
             input_ids=torch.tensor([token_ids], device=device),

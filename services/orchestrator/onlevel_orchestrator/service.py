@@ -1,13 +1,12 @@
 """Generate, Score and Info."""
 
 import asyncio
-import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 from importlib.metadata import version
 
-from onlevel.errors import InvalidArgument
+from onlevel.errors import InvalidArgument, ResourceExhausted
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.llm_pb2 import Prompt
 from onlevel_meter.levels import Level
@@ -19,13 +18,17 @@ from onlevel_orchestrator.options import MAX_CHARACTERS, Method, Options
 from onlevel_orchestrator.ports import Llm, Predictor
 from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_orchestrator.reports import score_proto, word_proto
+from onlevel_runtime import metrics
 from onlevel_runtime.learners import Learners
 
 OVERGENERATED_DRAFTS = 5
 
 
 class Orchestrator:
-    def __init__(self, llm: Llm, predictor: Predictor, learners: Learners) -> None:
+    def __init__(
+        self, llm: Llm, predictor: Predictor, learners: Learners, max_replies: int
+    ) -> None:
+        self._max_replies = max_replies
         self._llm = llm
         self._predictor = predictor
         self._learners = learners
@@ -33,8 +36,12 @@ class Orchestrator:
         self.open_replies = 0
 
     async def generate(self, request: api.GenerateRequest) -> AsyncGenerator[api.GenerateResponse]:
-        start, options, cost = time.perf_counter(), Options.parse(request), api.Cost()
+        options, cost = Options.parse(request), api.Cost()
+        if self.open_replies >= self._max_replies:
+            raise ResourceExhausted(f"{self._max_replies} replies are in progress; try again soon")
+        timer = metrics.ReplyTimer(options.level, options.method)
         self.open_replies += 1
+        metrics.open_replies.inc()
         try:
             learner, vocabulary = await self._learners.find(options.level, request.vocabulary)
             learner = await asyncio.to_thread(
@@ -46,11 +53,13 @@ class Orchestrator:
             async with aclosing(write(request, options, lesson, cost)) as responses:
                 async for response in responses:
                     if response.HasField("reply"):
-                        cost.total_ms = (time.perf_counter() - start) * 1000
+                        cost.total_ms = timer.elapsed_s * 1000
                         response.reply.cost.CopyFrom(cost)
+                    timer.observe(response)
                     yield response
         finally:
             self.open_replies -= 1
+            metrics.open_replies.dec()
 
     async def score(self, request: api.ScoreRequest) -> api.ScoreResponse:
         if len(request.text) > MAX_CHARACTERS:

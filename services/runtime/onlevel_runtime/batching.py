@@ -9,6 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from onlevel.errors import ResourceExhausted
+
+MAX_QUEUED_JOBS = 1024
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -35,7 +39,7 @@ class Batcher(Generic[Job, Result]):
     def __init__(self, run: Callable[[list[Job]], Sequence[Result]], capacity: int) -> None:
         self._run = run
         self._capacity = capacity
-        self._thread = ThreadPoolExecutor(max_workers=1)
+        self.thread = ThreadPoolExecutor(max_workers=1)
         self._queue: deque[_Ticket[Job, Result]] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._expected: set[Hashable] = set()
@@ -48,6 +52,8 @@ class Batcher(Generic[Job, Result]):
         A `regular` is a caller that will be right back with its next job. The next batch waits a
         little for it; otherwise regulars split into two groups that take turns at half the speed.
         """
+        if len(self._queue) >= MAX_QUEUED_JOBS:
+            raise ResourceExhausted(f"{MAX_QUEUED_JOBS:,} calls are waiting for the model")
         done: asyncio.Future[Done[Result]] = asyncio.get_running_loop().create_future()
         self._queue.append(_Ticket(job, size, regular, time.perf_counter(), done))
         self.stop_expecting(regular)
@@ -85,7 +91,7 @@ class Batcher(Generic[Job, Result]):
 
     async def _serve(self, batch: list[_Ticket[Job, Result]]) -> None:
         start = time.perf_counter()
-        running = asyncio.wrap_future(self._thread.submit(self._run, [t.job for t in batch]))
+        running = asyncio.wrap_future(self.thread.submit(self._run, [t.job for t in batch]))
         await asyncio.wait([running])
         end = time.perf_counter()
         self._patience_ends = end + (end - start) / 2
