@@ -27,10 +27,14 @@ class Model:
 
 def load_model(name: str, settings: LlmSettings) -> Model:
     # Imported here because torch takes seconds, which a refused request should not wait for.
+    from onlevel_llm.layout import check_layout
     from onlevel_llm.tokenizer import ChatTokenizer
     from onlevel_llm.transformers_engine import TransformersEngine
+    from onlevel_llm.vllm_engine import VllmEngine
     from onlevel_runtime.models import loading
 
+    check_layout(name, settings)
+    start_engine = VllmEngine if settings.engine == "vllm" else TransformersEngine
     with loading(name, "--model"):
         tokenizer = ChatTokenizer(name)
-        return Model(TransformersEngine(name, settings), tokenizer.encode, tokenizer.token_bytes)
+        return Model(start_engine(name, settings), tokenizer.encode, tokenizer.token_bytes)

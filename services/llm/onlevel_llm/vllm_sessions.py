@@ -1,0 +1,86 @@
+"""Steps vLLM by hand, with each next token chosen outside it.
+
+A stream is one of vLLM's streaming-input sessions: it gives the top tokens, pauses with its KV
+cache, and goes on from whichever token it is fed. `AsyncLLM` offers the same, but starts a step as
+soon as the first stream answers, which splits the batch. Here the caller says when to step.
+"""
+
+import copy
+import uuid
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from vllm import EngineArgs, LLMEngine, SamplingParams
+from vllm.inputs import tokens_input
+from vllm.sampling_params import RequestOutputKind
+
+from onlevel_llm.engine import MAX_TOP_K, TopK
+
+_ONE_STEP = SamplingParams(
+    max_tokens=1,
+    temperature=0,
+    logprobs=MAX_TOP_K,
+    flat_logprobs=True,
+    detokenize=False,
+    output_kind=RequestOutputKind.DELTA,
+)
+
+
+@dataclass(slots=True)
+class _Session:
+    request_id: str
+    token_ids: list[int]
+    answer: TopK | None = None
+
+
+class Sessions:
+    """Use it only on the thread that made it: CUDA's current device and stream are per thread."""
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        self.vllm = LLMEngine.from_engine_args(EngineArgs(**arguments))
+        self._sessions: dict[Hashable, _Session] = {}
+        self._unanswered: dict[str, _Session] = {}
+
+    def step(self, questions: list[tuple[Hashable, list[int]]]) -> list[TopK | None]:
+        """What follows each stream's tokens. None means ask again: some take several steps."""
+        sessions = [self._advance(stream, token_ids) for stream, token_ids in questions]
+        for output in self.vllm.step():
+            row = output.outputs[0].logprobs
+            # The row starts with vLLM's own sample, which its next input replaces.
+            answer = TopK(row.token_ids[1:], row.logprobs[1:])
+            self._unanswered.pop(output.request_id).answer = answer
+        return [session.answer for session in sessions]
+
+    def end(self, stream: Hashable) -> None:
+        """Frees the stream's blocks. The prefix cache keeps them until others need the room."""
+        if session := self._sessions.pop(stream, None):
+            self._unanswered.pop(session.request_id, None)
+            self.vllm.abort_request([session.request_id], internal=True)
+
+    def _advance(self, stream: Hashable, token_ids: list[int]) -> _Session:
+        session = self._sessions.get(stream)
+        if session and session.token_ids == token_ids:
+            return session
+        if session and session.answer and session.token_ids == token_ids[: len(session.token_ids)]:
+            request_id, known = session.request_id, len(session.token_ids)
+        else:
+            # A session can't rewind, but a new one finds all but the last block in the cache.
+            self.end(stream)
+            request_id, known = uuid.uuid4().hex, 0
+        self._feed(request_id, token_ids[known:])
+        session = _Session(request_id, token_ids)
+        self._sessions[stream] = self._unanswered[request_id] = session
+        return session
+
+    def _feed(self, request_id: str, token_ids: list[int]) -> None:
+        # `LLMEngine.add_request` has no `resumable`, so these are the calls that `AsyncLLM` makes.
+        request = self.vllm.input_processor.process_inputs(
+            request_id, tokens_input(token_ids), _ONE_STEP, ("generate",), resumable=True
+        )
+        request.external_req_id = request_id
+        # Both ends append to the request's token list, so in one process each needs its own.
+        twin = copy.copy(request)
+        twin.prompt_token_ids = list(token_ids)
+        self.vllm.output_processor.add_request(twin, None)
+        self.vllm.engine_core.add_request(request)
