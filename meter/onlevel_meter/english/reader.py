@@ -53,6 +53,8 @@ class EnglishReader:
         lower = fragment.lower()
         found = []
         for word in self._spellings.likeliest(lower, _COMPLETIONS):
+            if len(word) == 1:  # A lone letter is seldom meant as one.
+                continue
             share, rest = self._spellings.weights[word], word[len(lower) :]
             # Tokenizers have whole tokens for common words, up to the apostrophe. So a model that
             # wrote " inform" nearly always meant it, however common "information" is.

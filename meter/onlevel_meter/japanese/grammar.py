@@ -63,7 +63,9 @@ class Grammar:
             # Sudachi normalises 話せる to 話す.
             is_potential = conjugation.startswith("下一段") and written[-2:] != normal[-2:]
             keys += ["potential"] * (is_potential and len(normal) > 1 and _is_godan(morpheme))
-            keys += [f"verb:{form[:3]}"] * (normal not in ("下さる", "為さる", "いらっしゃる"))
+            keys += [f"verb:{form[:3]}"] * (
+                normal not in ("下さる", "為さる", "いらっしゃる", "御座る")
+            )
         return Shape(role, next(filter(None, map(self._inflections.get, keys)), None))
 
     def find(self, text: str, ends: list[int], shapes: list[Shape]) -> list[Pattern]:

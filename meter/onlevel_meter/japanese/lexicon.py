@@ -1,5 +1,7 @@
 """The lemma and level of a Japanese morpheme."""
 
+from dataclasses import replace
+
 from sudachipy import Morpheme, SplitMode
 
 from onlevel_meter.frequency import Frequencies, rank_by_frequency
@@ -77,18 +79,15 @@ class Lexicon:
         if morpheme.is_oov() and not (zipf and is_katakana(lemma)):
             return Lexeme(lemma, None)
         rank = rank_by_frequency(zipf, _LOANWORD_FLOORS if is_katakana(lemma) else _UNLISTED_FLOORS)
-        keys: tuple[str, ...] = (lemma,)
-        gloss = ""
         pieces = list(morpheme.split(SplitMode.A, add_single=False))
         if parts := [part for part in map(self.lookup, _without_affixes(pieces)) if part]:
-            if len(parts) == 1:
-                rank, keys = min(rank, parts[0].rank), (lemma, *parts[0].keys)
-                gloss = parts[0].gloss
-            else:  # Knowing 図書 and 館 is not yet knowing 図書館.
-                rank = min(rank, max(part.rank for part in parts) + 1)
+            if len(parts) == 1 and parts[0].level and parts[0].rank <= rank:
+                return replace(parts[0], keys=(lemma, *parts[0].keys))
+            # Knowing 図書 and 館 is not yet knowing 図書館.
+            rank = min(rank, max(part.rank for part in parts) + (len(parts) > 1))
             zipf = zipf or max(0, min(part.zipf for part in parts) - 1)
         reading = _reading(morpheme.normalized_form_morpheme())
-        return Lexeme(lemma, _LEVELS[rank], _kind(lemma, zipf), keys, zipf, reading, gloss)
+        return Lexeme(lemma, _LEVELS[rank], _kind(lemma, zipf), zipf=zipf, reading=reading)
 
     def _zipf(self, morpheme: Morpheme) -> float:
         written = morpheme.dictionary_form()

@@ -11,6 +11,7 @@ from onlevel_meter.japanese.grammar import Grammar, Shape
 from onlevel_meter.japanese.lexicon import Lexicon
 from onlevel_meter.japanese.script import has_japanese, has_kanji, stems
 from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
+from onlevel_meter.japanese.word_list import is_function_word
 from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 from onlevel_meter.phrases import Phrases
 
@@ -91,7 +92,9 @@ class JapaneseReader:
             meanings = [listed[word]] if word in listed else []
             if words := self.read(word)[0]:
                 meanings.append(max((lexeme for _, _, lexeme in words), key=_rank))
-            # The fragment as it stands was judged in its context; here it only takes its share.
+            # Alone, まし is a noun; after a verb it is a form of ます.
+            endings = filter(is_function_word, self._sudachi.entries(word))
+            meanings += filter(None, map(self._lexicon.lookup, endings))
             if meanings:
                 found.append((min(meanings, key=_rank), spellings.weights[word]))
         return found

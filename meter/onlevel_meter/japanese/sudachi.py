@@ -27,13 +27,9 @@ class Sudachi(threading.local):
     def morphemes(self, text: str) -> list[Morpheme]:
         return [morpheme for _, piece in self.tokenize(text) for morpheme in piece]
 
-    def headwords(self, spelling: str) -> list[Morpheme]:
-        """The dictionary's uninflected entries with this spelling."""
-        return [
-            entry
-            for entry in self._dictionary.lookup(spelling)
-            if entry.dictionary_form() == spelling
-        ]
+    def entries(self, spelling: str) -> list[Morpheme]:
+        """Everything that the spelling can be, whatever the context."""
+        return list(self._dictionary.lookup(spelling))
 
 
 def open_dictionary(edition: str) -> Dictionary:

@@ -74,7 +74,7 @@ class WordList:
 
     def _senses(self, entry: Entry, parts: list[Morpheme]) -> list[Morpheme]:
         """The dictionary entries that a list entry stands for."""
-        senses = self._sudachi.headwords(entry.word)
+        senses = [m for m in self._sudachi.entries(entry.word) if m.dictionary_form() == entry.word]
         if has_kanji(entry.word):
             sounding = [m for m in senses if hiragana(m.reading_form()) == entry.reading]
             if sounding:

@@ -1,0 +1,156 @@
+"""Measures the level meter against people's judgements, and times it."""
+
+import csv
+import gzip
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sudachipy import Dictionary
+from wordfreq import top_n_list
+
+from onlevel.errors import InvalidArgument
+from onlevel_meter.learner import Learner
+from onlevel_meter.levels import Language, Level
+from onlevel_meter.meter import Meter
+from onlevel_meter.paper import PaperMeter
+from onlevel_meter.report import Report
+
+_NOT_CONTENT = ("助詞", "助動詞", "補助記号", "空白")
+_BEGINNERS = {Language.JAPANESE: Learner(Level.N5), Language.ENGLISH: Learner(Level.A1)}
+_CHAT = {
+    Language.JAPANESE: "ja/corpora/real-persona-chat.tsv.gz",
+    Language.ENGLISH: "en/corpora/topical-chat.txt.gz",
+}
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float
+    target: str = ""
+
+
+def figures(data: Path) -> Iterator[Figure]:
+    meter = Meter()
+    for language, learner in _BEGINNERS.items():
+        seconds = _seconds(partial(meter.score, "", learner))
+        yield Figure(f"{language.name.title()}: seconds to load", seconds)
+    yield from accuracy(meter, data)
+    yield from _reading_speed(meter, data)
+    for language in Language:
+        yield from _predicting_speed(meter, data, language)
+
+
+def accuracy(meter: Meter, data: Path) -> Iterator[Figure]:
+    study = [json.loads(line) for line in _lines(data / "ja/learner-study.jsonl")]
+
+    def score(text: str, level: Level) -> Report:
+        return meter.score(text, Learner(level))
+
+    yield Figure("F1 on learners' marks", content_word_f1(study, score), "≥ 0.52")
+    for learner in sorted({row["learner"] for row in study}):
+        own_rows = [row for row in study if row["learner"] == learner]
+        yield Figure(f"  learner {learner}", content_word_f1(own_rows, score))
+    paper = PaperMeter(data / "ja/word-lists/paper")
+    yield Figure("F1 of the paper's TMR", content_word_f1(study, paper.score), "0.38")
+
+    rated = csv.reader(_lines(data / "en/cefr-sp/dev.tsv"), delimiter="\t", quoting=csv.QUOTE_NONE)
+    pairs = [(score(text, Level.A1).difficulty, int(a) + int(b)) for text, a, b in rated]
+    yield Figure("Spearman of difficulty, CEFR-SP dev", spearman(pairs), "≥ 0.70")
+    levelled = (line.split("\t") for line in _lines(data / "ja/corpora/jpwac-levels.tsv.gz"))
+    pairs = [(score(text, Level.N5).difficulty, Level(level).rank) for level, text in levelled]
+    yield Figure("Spearman of difficulty, jpWaC levels", spearman(pairs))
+    beginners = [row for row in study if row["level"] == "N5"]
+    pairs = [(score(row["text"], Level.N5).difficulty, not row["understood"]) for row in beginners]
+    yield Figure("Spearman of difficulty, replies not understood at N5", spearman(pairs))
+
+
+def content_word_f1(study: list[dict[str, Any]], score: Callable[[str, Level], Report]) -> float:
+    """A Sudachi mode C token is flagged if it starts inside a missed word."""
+    tokenizer = Dictionary().tokenizer()
+    counts: Counter[tuple[bool, bool]] = Counter()
+    for row in study:
+        words = score(row["text"], Level(row["level"])).words
+        flagged = {at for word in words if word.missed for at in range(word.start, word.end)}
+        counts.update(
+            (token.begin() in flagged, token.dictionary_form() in row["hard_tokens"])
+            for token in tokenizer.tokenize(row["text"])
+            if token.part_of_speech()[0] not in _NOT_CONTENT
+        )
+    agreed = 2 * counts[True, True]
+    return agreed / (agreed + counts[True, False] + counts[False, True])
+
+
+def spearman(pairs: Sequence[tuple[float, float]]) -> float:
+    def ranks(values: Sequence[float]) -> Any:
+        _, positions, ties = np.unique(values, return_inverse=True, return_counts=True)
+        return (np.cumsum(ties) - (ties - 1) / 2)[positions]
+
+    return float(np.corrcoef([ranks(values) for values in zip(*pairs, strict=True)])[0, 1])
+
+
+def _reading_speed(meter: Meter, data: Path) -> Iterator[Figure]:
+    turns = _chat(data, Language.JAPANESE, 40_000)
+    text, tenth = "\n".join(turns), "\n".join(turns[::10])
+    tokenizer, learner = Dictionary().tokenizer(), _BEGINNERS[Language.JAPANESE]
+
+    def bare_sudachi() -> list[tuple[object, ...]]:
+        return [
+            (t.begin(), t.end(), t.dictionary_form(), t.normalized_form(), t.reading_form(), pos)
+            for turn in turns
+            for t in tokenizer.tokenize(turn)
+            for pos in [t.part_of_speech()]
+        ]
+
+    jobs: list[Callable[[], object]] = [
+        bare_sudachi,
+        lambda: meter.score(text, learner),
+        lambda: [meter.score(turn, learner) for turn in turns],
+        lambda: meter.score(tenth, learner),
+    ]
+    times = np.array([[_seconds(job) for job in jobs] for _ in range(3)])
+    bare, whole, by_turn, small = times.min(axis=0)
+    yield Figure("Japanese: thousand characters a second", len(text) / whole / 1e3)
+    yield Figure("  over bare Sudachi's speed, one long text", bare / whole, "≥ 0.5")
+    yield Figure("  the same, with no word seen before", bare / times[0, 1], "≥ 0.5")
+    yield Figure("  the same, a call for each chat turn", bare / by_turn)
+    yield Figure("  time for ten times the text", whole / small, "10")
+
+
+def _predicting_speed(meter: Meter, data: Path, language: Language) -> Iterator[Figure]:
+    name, learner = language.name.title(), _BEGINNERS[language]
+    step = 2 if language is Language.JAPANESE else 4
+    calls = [
+        (turn[:at], [turn[at : at + length] for length in range(1, 5)])
+        for turn in _chat(data, language, 500)
+        for at in range(0, len(turn), step)
+    ]
+    meter.added_misses("", ["あ", "b"], learner)
+    seconds = _seconds(lambda: [meter.added_misses(*call, learner) for call in calls])
+    yield Figure(f"{name}: µs to judge a continuation, four a call", seconds / len(calls) / 4 * 1e6)
+    words = top_n_list(language.value, 30_000)
+    seconds = _seconds(lambda: meter.index(language, words))
+    yield Figure(f"{name}: seconds to index 30,000 words", seconds)
+
+
+def _seconds(job: Callable[[], object]) -> float:
+    started = time.process_time()
+    job()
+    return time.process_time() - started
+
+
+def _chat(data: Path, language: Language, turns: int) -> list[str]:
+    return [line.split("\t")[-1] for line in islice(_lines(data / _CHAT[language]), turns)]
+
+
+def _lines(path: Path) -> Iterator[str]:
+    if not path.is_file():
+        raise InvalidArgument(f"{path}: no such file; docs/meter.md lists what DATA must hold")
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
+        yield from (line.rstrip("\n") for line in file)
