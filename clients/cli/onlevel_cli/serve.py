@@ -15,6 +15,10 @@ def serve(
     ] = "all",
     host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, typer.Option(help="For gRPC. Default: 50051.")] = None,
+    http_port: Annotated[
+        int | None,
+        typer.Option(help="For HTTP. Default: 8000, or none for the llm and predictor roles."),
+    ] = None,
     model: flags.Model = None,
     llm_address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="An LLM service in another process.")
@@ -31,6 +35,7 @@ def serve(
     settings = load_settings(
         host=host,
         port=port,
+        http_port=http_port,
         llm={"model": model},
         llm_address=llm_address,
         predictor_address=predictor_address,

@@ -2,11 +2,14 @@
 
 import asyncio
 import signal
+from contextlib import nullcontext
 
 import structlog
 
 from onlevel_host.assembly import Services
 from onlevel_host.grpc_server import GrpcServer, Role
+from onlevel_host.http.calls import Phase
+from onlevel_host.http.server import DEFAULT_HTTP_PORT, HttpServer
 from onlevel_host.logs import log_as_json
 from onlevel_host.settings import Settings
 from onlevel_llm.service import LlmService
@@ -20,18 +23,28 @@ async def serve(settings: Settings, role: Role) -> None:
     """Runs until SIGINT or SIGTERM."""
     log_as_json()
     services = Services(settings)
-    server = GrpcServer(services, role)
-    await server.start()
-    try:
-        await warm_up(services, role)
-        stopping = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        await server.set_ready(True)
-        log.info("serving", role=role, grpc=server.address)
-        await stopping.wait()
-    finally:
-        await server.stop()
+    grpc, http = GrpcServer(services, role), _http_server(services, role)
+    async with http.running() if http else nullcontext():
+        await grpc.start()
+        try:
+            await warm_up(services, role)
+            stopping = asyncio.Event()
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+            await grpc.set_ready(True)
+            if http:
+                http.phase = Phase.READY
+            log.info("serving", role=role, grpc=grpc.address, http=http and http.address)
+            await stopping.wait()
+        finally:
+            await asyncio.gather(grpc.stop(), *([http.drain()] if http else []))
+
+
+def _http_server(services: Services, role: Role) -> HttpServer | None:
+    chat, port = role in (Role.ALL, Role.ORCHESTRATOR), services.settings.http_port
+    if port is None and not chat:
+        return None
+    return HttpServer(services, DEFAULT_HTTP_PORT if port is None else port, chat=chat)
 
 
 async def warm_up(services: Services, role: Role) -> None:

@@ -27,6 +27,10 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(DEFAULT_PORT, ge=0, le=65535)
+    http_port: int | None = Field(None, ge=0, le=65535)
+    """Default: 8000 where there is an orchestrator, and no HTTP elsewhere."""
+    http_origins: list[str] = Field(default_factory=list)
+    """Other sites whose pages may call this server, such as https://chat.example.org."""
     llm_address: str | None = None
     """Where the orchestrator finds an LLM service. Default: in its own process."""
     predictor_address: str | None = None

@@ -1,0 +1,1 @@
+"""The conversation page and study mode, as static files."""

@@ -1,0 +1,1 @@
+"""The HTTP side of a server: the OpenAI-compatible endpoint, the page, health and metrics."""

@@ -1,0 +1,81 @@
+"""Every HTTP route, as one ASGI app."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Route
+from starlette.staticfiles import StaticFiles
+
+from onlevel_host.assembly import Services
+from onlevel_host.http import openai, words
+from onlevel_host.http.calls import Call, Endpoint, Phase
+from onlevel_host.http.errors import error_body
+
+_PAGE_HEADERS = {
+    "content-security-policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    # Checked at each visit, so that an upgrade never mixes old and new modules.
+    "cache-control": "no-cache",
+}
+
+
+def make_app(
+    services: Services, phase: Callable[[], Phase] = lambda: Phase.READY, *, chat: bool = True
+) -> Starlette:
+    """Without `chat`, for a process that has no orchestrator, there are only health and metrics."""
+    settings = services.settings
+
+    async def health(_: Request) -> Response:
+        return JSONResponse({"status": phase()}, 200 if phase() is Phase.READY else 503)
+
+    routes: list[BaseRoute] = [
+        Route("/health", health),
+        Route("/metrics", Endpoint("Metrics", _metrics, settings, lambda: Phase.READY)),
+    ]
+    if chat:
+        complete_chat = partial(openai.complete_chat, services.orchestrator)
+        read_words = partial(words.read_words, asyncio.Semaphore(words.MAX_UPLOADS))
+        for method, path, name, answer in [
+            ("POST", "/v1/chat/completions", "ChatCompletions", complete_chat),
+            ("GET", "/v1/models", "Models", openai.list_models),
+            ("POST", "/v1/score", "Score", partial(words.score, services.orchestrator)),
+            ("POST", "/v1/words", "Words", read_words),
+        ]:
+            routes.append(Route(path, Endpoint(name, answer, settings, phase), methods=[method]))
+        routes += _page_routes()
+    cors = Middleware(CORSMiddleware, settings.http_origins, ["GET", "POST"], ["*"])
+    return Starlette(routes=routes, middleware=[cors], exception_handlers={HTTPException: _refusal})
+
+
+def _page_routes() -> list[Route]:
+    """The page is open to all: it holds no data, and asks for the key itself."""
+    files = StaticFiles(packages=[("onlevel_web", "static")])
+
+    async def file(request: Request, name: str = "") -> Response:
+        response = await files.get_response(name or request.path_params["name"], request.scope)
+        response.headers.update(_PAGE_HEADERS)
+        return response
+
+    return [
+        Route("/", partial(file, name="index.html")),
+        Route("/study", partial(file, name="study.html")),
+        Route("/static/{name}", file),
+    ]
+
+
+async def _metrics(call: Call) -> None:
+    await call.respond(Response(generate_latest(), media_type=CONTENT_TYPE_LATEST))
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    content = error_body(error.detail, error.status_code)
+    return JSONResponse(content, error.status_code, error.headers)

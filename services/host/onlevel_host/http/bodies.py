@@ -1,0 +1,143 @@
+"""JSON request bodies, and the protos they stand for. The orchestrator checks the values."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from onlevel.errors import InvalidArgument, NotFound
+from onlevel.v1 import common_pb2
+from onlevel.v1.orchestrator_pb2 import GenerateRequest, ScoreRequest
+from onlevel_meter.levels import Level
+from onlevel_orchestrator.options import MAX_MESSAGES, Method
+
+PLAIN_MODEL = "onlevel-plain"
+LEVEL_MODELS = {f"onlevel-{level.lower()}": level for level in Level}
+
+_KANA = re.compile("[ぁ-ヿ]")
+_Int32 = Annotated[int, Field(ge=-(2**31), lt=2**31)]
+_Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+_Strings = Annotated[list[str], Field(fail_fast=True)]
+
+
+class Body(BaseModel, strict=True):
+    @classmethod
+    def parse(cls, body: bytes) -> Self:
+        try:
+            return cls.model_validate_json(body)
+        except ValidationError as failure:
+            error = failure.errors(include_input=False)[0]
+            field = ".".join(map(str, error["loc"])) or "body"
+            raise InvalidArgument(f"{field}: {error['msg']}") from None
+
+
+class Vocabulary(Body):
+    id: str = ""
+    known: _Strings = Field(default_factory=list)
+    unknown: _Strings = Field(default_factory=list)
+    replaces_level: bool = False
+
+
+class ScoreBody(Body):
+    text: str
+    level: str
+    vocabulary: Vocabulary | None = None
+
+    def proto(self) -> ScoreRequest:
+        return ScoreRequest(**self.model_dump())
+
+
+def _as_parts(content: object) -> object:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _as_list(stop: object) -> object:
+    return [stop] if isinstance(stop, str) else stop
+
+
+class Part(Body):
+    type: Literal["text"]
+    text: str
+
+
+class Message(Body):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: Annotated[list[Part], Field(fail_fast=True), BeforeValidator(_as_parts)] | None = None
+
+    def proto(self) -> common_pb2.Message:
+        role = "system" if self.role == "developer" else self.role
+        return common_pb2.Message(role=role, content="\n".join(p.text for p in self.content or []))
+
+
+class StreamOptions(Body):
+    include_usage: bool | None = None
+
+
+class ResponseFormat(Body):
+    type: Literal["text"]
+
+
+class SharedOptions(Body):
+    """The fields that `GenerateRequest` has under the same name."""
+
+    predictor: str | None = None
+    preset: str | None = None
+    fusion_lambda: float | None = Field(None, alias="lambda")
+    temperature: float | None = None
+    top_p: float | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    stop: Annotated[_Strings, BeforeValidator(_as_list)] | None = None
+    seed: _Int64 | None = None
+    new_words: _Int32 | None = None
+    vocabulary: Vocabulary | None = None
+
+
+class ChatBody(SharedOptions):
+    messages: list[Message] = Field(max_length=MAX_MESSAGES, fail_fast=True)
+    model: str | None = None
+    level: str | None = None
+    method: str | None = None
+    top_k: _Int32 | None = None
+    max_tokens: _Int32 | None = None
+    max_completion_tokens: _Int32 | None = None
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    # To ignore these would be to answer another question, so only their neutral values pass.
+    n: Literal[1] | None = None
+    response_format: ResponseFormat | None = None
+    tool_choice: Literal["none", "auto"] | None = None
+    tools: object = None
+    functions: object = None
+    logprobs: object = None
+    logit_bias: object = None
+    audio: object = None
+
+    @model_validator(mode="after")
+    def _refuse_unsupported(self) -> Self:
+        for field in ("tools", "functions", "logprobs", "logit_bias", "audio"):
+            if getattr(self, field) and (field, self.tool_choice) != ("tools", "none"):
+                raise InvalidArgument(f"{field}: not supported")
+        return self
+
+    def proto(self) -> GenerateRequest:
+        messages = [message.proto() for message in self.messages]
+        model, newer_limit = (self.model or "").lower(), self.max_completion_tokens
+        return GenerateRequest(
+            messages=messages,
+            level=self.level or _level_for(model, messages),
+            method=self.method or (Method.PLAIN if model == PLAIN_MODEL else None),
+            # Front ends made for other servers send 0 or -1 for "no limit".
+            top_k=None if self.top_k in (0, -1) else self.top_k,
+            max_tokens=self.max_tokens if newer_limit is None else newer_limit,
+            **self.model_dump(include=set(SharedOptions.model_fields)),
+        )
+
+
+def _level_for(model: str, messages: list[common_pb2.Message]) -> Level:
+    if model == PLAIN_MODEL:
+        # The level only picks the language's model here.
+        return Level.N1 if any(_KANA.search(turn.content) for turn in messages) else Level.C2
+    if model not in LEVEL_MODELS:
+        raise NotFound(f"model: give one of {', '.join(LEVEL_MODELS)}, or add the field level")
+    return LEVEL_MODELS[model]

@@ -1,0 +1,76 @@
+"""Runs the app under uvicorn, in the event loop that the gRPC server shares."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+
+import uvicorn
+
+from onlevel.errors import FailedPrecondition, InvalidArgument
+from onlevel_host.assembly import Services
+from onlevel_host.http.app import make_app
+from onlevel_host.http.calls import Phase
+
+DEFAULT_HTTP_PORT = 8000
+
+
+class HttpServer(uvicorn.Server):
+    """Listens once built. `/health` reports `phase`."""
+
+    def __init__(self, services: Services, port: int, *, chat: bool) -> None:
+        settings, self.phase = services.settings, Phase.LOADING
+        self._drain_s = settings.drain_s
+        config = uvicorn.Config(
+            make_app(services, lambda: self.phase, chat=chat),
+            # Unlike httptools, h11 limits the size of headers.
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=1,
+            ssl_certfile=settings.tls_certificate,
+            ssl_keyfile=settings.tls_private_key,
+        )
+        try:
+            config.load()
+        except ssl.SSLError:
+            raise InvalidArgument("tls_certificate, tls_private_key: not a PEM pair") from None
+        super().__init__(config)
+        self._socket = _listen(settings.host.strip("[]"), port)
+        host, port = self._socket.getsockname()[:2]
+        self.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """The process handles signals, for both of its servers."""
+        return nullcontext()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        serving = asyncio.create_task(self.serve([self._socket]))
+        try:
+            yield
+        finally:
+            self.should_exit = True
+            await serving
+
+    async def drain(self) -> None:
+        """Refuse new calls, and give those in progress `drain_s` to finish."""
+        self.phase = Phase.DRAINING
+        if self.server_state.tasks:
+            await asyncio.wait(self.server_state.tasks, timeout=self._drain_s)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError:
+        raise FailedPrecondition(
+            f"can't listen on {host}:{port}; is it in use? --http-port picks another"
+        ) from None
+    # Connections inherit this. Without it a token waits for the one before to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

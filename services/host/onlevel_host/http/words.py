@@ -1,0 +1,47 @@
+"""The level meter and the reader of vocabulary files, which the conversation page calls."""
+
+import asyncio
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
+from onlevel.errors import ResourceExhausted
+from onlevel_host.http.bodies import ScoreBody
+from onlevel_host.http.calls import Call
+from onlevel_meter.levels import Level
+from onlevel_meter.wordlists import parse_word_list
+from onlevel_orchestrator.service import Orchestrator
+
+MAX_UPLOAD_BYTES = 256 << 20
+MAX_UPLOADS = 4
+
+
+def as_json(message: Message) -> dict[str, object]:
+    return MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+
+
+async def score(orchestrator: Orchestrator, call: Call) -> None:
+    report = await orchestrator.score(ScoreBody.parse(await call.body()).proto())
+    await call.json(await asyncio.to_thread(as_json, report))
+
+
+async def read_words(uploads: asyncio.Semaphore, call: Call) -> None:
+    query = call.request.query_params
+    language = Level.parse(query.get("level", "")).language
+    if uploads.locked():
+        raise ResourceExhausted(f"{MAX_UPLOADS} files are being read; try again")
+    async with uploads:
+        data = await call.body(MAX_UPLOAD_BYTES)
+        # A thread can't be cancelled, so the place is held until it ends.
+        call.stop_watching()
+        words = await asyncio.to_thread(
+            parse_word_list,
+            data,
+            "file",
+            language,
+            learned_only=query.get("learned_only") == "true",
+            field=query.get("field"),
+        )
+    await call.json({"known": words.known, "unknown": words.unknown, "summary": words.summary()})
