@@ -10,6 +10,7 @@ import typer
 from onlevel.errors import InvalidArgument, OnlevelError
 from onlevel_cli import words
 from onlevel_cli.chat import chat
+from onlevel_cli.eval import app as eval_app
 from onlevel_cli.score import score
 from onlevel_cli.serve import serve
 from onlevel_cli.train import train
@@ -20,6 +21,7 @@ app.command()(score)
 app.command()(serve)
 app.command()(train)
 app.add_typer(words.app, name="words")
+app.add_typer(eval_app, name="eval")
 
 
 @app.callback()

@@ -1,0 +1,1 @@
+"""What control does to a model's replies: generating them, measuring them, reporting."""

@@ -1,0 +1,88 @@
+"""Gets a reply from whichever model an arm names."""
+
+import asyncio
+import os
+from functools import cache
+from typing import Any
+
+from onlevel.async_client import AsyncClient
+from onlevel.errors import InvalidArgument, Unavailable
+from onlevel.v1.orchestrator_pb2 import GenerateRequest, Reply
+from onlevel_eval.quality.arms import Source
+from onlevel_host.assembly import Services
+from onlevel_host.settings import load_settings
+from onlevel_meter.learner import Learner
+from onlevel_meter.levels import Language
+from onlevel_meter.meter import Meter
+from onlevel_orchestrator.lesson import with_own_words
+from onlevel_orchestrator.options import Method, Options
+from onlevel_orchestrator.prompts import with_tutor_prompt
+from onlevel_orchestrator.service import OVERGENERATED_DRAFTS
+
+
+class Speakers:
+    """Holds one model or connection for each source. Use it within one event loop."""
+
+    def __init__(self, meter: Meter) -> None:
+        self._meter = meter
+        self._services = cache(lambda model: Services(load_settings(llm={"model": model})))
+        self._client = cache(AsyncClient)
+        self._endpoint = cache(Endpoint)
+
+    def describe(self, source: Source, language: Language) -> str:
+        if address := source.server or source.endpoint:
+            return f"{source.model or 'onlevel'} at {address}"
+        settings = self._services(source.model).settings
+        changed = settings.predictor.model_dump(exclude_defaults=True)
+        return f"{settings.llm.models[language]}{f', predictor {changed}' if changed else ''}"
+
+    async def reply(self, source: Source, request: GenerateRequest) -> Reply:
+        if source.endpoint:
+            return await self._hosted(self._endpoint(source), request)
+        if source.server:
+            responses = self._client(source.server).send(request)
+        else:
+            responses = self._services(source.model).orchestrator.generate(request)
+        return [response async for response in responses][-1].reply
+
+    async def _hosted(self, endpoint: "Endpoint", request: GenerateRequest) -> Reply:
+        options, meter = Options.parse(request), self._meter
+        prompt = with_tutor_prompt(request.messages, options.level, options.method, meter)
+        messages = [{"role": turn.role, "content": turn.content} for turn in prompt]
+        count = OVERGENERATED_DRAFTS if options.method is Method.OVERGENERATE else 1
+        shared = ("temperature", "top_p", "max_tokens", "presence_penalty", "frequency_penalty")
+        sampling = {name: getattr(options, name) for name in shared}
+        drafts = await asyncio.gather(
+            *(endpoint.complete(messages, seed=options.seed + n, **sampling) for n in range(count))
+        )
+        learner = with_own_words(meter, Learner(options.level), request.messages)
+        return min(
+            drafts,
+            key=lambda d: (not d.text.strip(), meter.score(d.text, learner).tmr, len(d.text)),
+        )
+
+
+class Endpoint:
+    def __init__(self, source: Source) -> None:
+        import openai
+
+        # Only a key that the user names for this endpoint is sent: OPENAI_API_KEY is not for all.
+        key = os.environ.get(source.key) if source.key else "none"
+        if not key:
+            raise InvalidArgument("key= must name an environment variable that is set")
+        self._source = source
+        self._client = openai.AsyncOpenAI(base_url=source.endpoint, api_key=key)
+
+    async def complete(self, messages: Any, **sampling: Any) -> Reply:
+        import openai
+
+        try:
+            answer = await self._client.chat.completions.create(
+                model=str(self._source.model), messages=messages, **sampling
+            )
+        except openai.OpenAIError as error:
+            raise Unavailable(f"{self._source.endpoint}: {error}") from None
+        if not getattr(answer, "choices", None):
+            raise Unavailable(f"{self._source.endpoint}: the answer is not a chat completion")
+        choice = answer.choices[0]
+        return Reply(text=choice.message.content, finish_reason=choice.finish_reason)
