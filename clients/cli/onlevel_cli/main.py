@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from onlevel.errors import InvalidArgument, OnlevelError
-from onlevel_cli import words
+from onlevel_cli import load, words
+from onlevel_cli.bench import bench
 from onlevel_cli.chat import chat
 from onlevel_cli.eval import app as eval_app
 from onlevel_cli.score import score
@@ -20,8 +21,10 @@ app.command()(chat)
 app.command()(score)
 app.command()(serve)
 app.command()(train)
+app.command()(bench)
 app.add_typer(words.app, name="words")
 app.add_typer(eval_app, name="eval")
+app.add_typer(load.app, name="load")
 
 
 @app.callback()

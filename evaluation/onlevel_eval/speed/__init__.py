@@ -1,0 +1,1 @@
+"""Load tests for a running server, and benchmarks of the engine."""
