@@ -1,5 +1,6 @@
 """One number for how hard a text is, from its words, its grammar and its sentence length."""
 
+from dataclasses import dataclass
 from math import log, sqrt
 from operator import mul
 
@@ -15,24 +16,40 @@ _WEIGHTS = {
 }
 
 
-def difficulty(
-    language: Language, tokens: list[Token], patterns: list[Pattern], sentences: int
-) -> float:
-    """Built of rates, so that a text is as hard as two copies of it."""
-    if not tokens:
-        return 0.0
-    ranks, zipf, letters = 0, 0.0, 0
-    for start, end, word in tokens:
-        ranks += word.rank
-        zipf += word.zipf
-        letters += end - start
-    grammar = sum([level.rank for _, _, _, level in patterns])
-    features = (
-        1.0,
-        log(letters / sentences),
-        sqrt(ranks / sentences),
-        sqrt(grammar / sentences),
-        ranks / len(tokens),
-        zipf / len(tokens),
-    )
-    return float(sum(map(mul, _WEIGHTS[language], features)))
+@dataclass
+class Difficulty:
+    """Running totals. The result is made of rates, so a text is as hard as two copies of it."""
+
+    language: Language
+    sentences: int = 0
+    words: int = 0
+    letters: int = 0
+    word_ranks: int = 0
+    grammar_ranks: int = 0
+    zipf: float = 0.0
+
+    def add(self, tokens: list[Token], patterns: list[Pattern], sentences: int) -> None:
+        ranks, zipf, letters = 0, 0.0, 0
+        for start, end, word in tokens:
+            ranks += word.rank
+            zipf += word.zipf
+            letters += end - start
+        self.sentences += sentences
+        self.words += len(tokens)
+        self.letters += letters
+        self.word_ranks += ranks
+        self.grammar_ranks += sum([level.rank for _, _, _, level in patterns])
+        self.zipf += zipf
+
+    def value(self) -> float:
+        if not self.words:
+            return 0.0
+        features = (
+            1.0,
+            log(self.letters / self.sentences),
+            sqrt(self.word_ranks / self.sentences),
+            sqrt(self.grammar_ranks / self.sentences),
+            self.word_ranks / self.words,
+            self.zipf / self.words,
+        )
+        return float(sum(map(mul, _WEIGHTS[self.language], features)))

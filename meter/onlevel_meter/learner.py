@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from onlevel_meter.completions import Spellings
 from onlevel_meter.levels import Level
-from onlevel_meter.lexeme import Kind, Lexeme
+from onlevel_meter.lexeme import Kind, Lexeme, Token
 from onlevel_meter.phrases import Phrases
 
 
@@ -41,3 +41,9 @@ class Learner:
         if word.rank <= self.level.rank or word.lemma in self.allowed:
             return False
         return not (may_guess and word.kind is Kind.LOANWORD)
+
+    def lacks(self, level: Level) -> bool:
+        return level.rank > self.level.rank
+
+    def join_phrases(self, text: str, tokens: list[Token]) -> list[Token]:
+        return self.vocabulary.phrases.join(text, tokens) if self.vocabulary else tokens

@@ -46,9 +46,8 @@ class Lookahead:
         learner = self._learner
         text = blank_markup(text)
         tokens, patterns = self._reader.read(text)
-        if learner.vocabulary:
-            tokens = learner.vocabulary.phrases.join(text, tokens)
-        hard_patterns = sum(level.rank > learner.level.rank for *_, level in patterns)
+        tokens = learner.join_phrases(text, tokens)
+        hard_patterns = sum(learner.lacks(level) for *_, level in patterns)
         return self._expected_misses(text, tokens), GRAMMAR_COST * hard_patterns
 
     def _expected_misses(self, text: str, tokens: list[Token]) -> float:
@@ -58,8 +57,9 @@ class Lookahead:
         expected = float(sum(missed))
         for first in range(max(0, len(tokens) - _WORDS_IN_A_FRAGMENT), len(tokens)):
             settled = sum(missed[:first])
-            if settled < expected:
-                expected = min(expected, settled + self._misses_from(text[tokens[first][0] :]))
+            fragment = text[tokens[first][0] :]
+            if settled < expected and len(fragment) <= _CONTEXT_CHARACTERS:
+                expected = min(expected, settled + self._misses_from(fragment))
         return expected
 
     def _is_unproven_name(self, word: Lexeme) -> bool:

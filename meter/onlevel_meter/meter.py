@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Iterable, Sequence
 
-from onlevel_meter.difficulty import difficulty
+from onlevel_meter.difficulty import Difficulty
 from onlevel_meter.learner import Learner, Vocabulary
 from onlevel_meter.levels import Language, Level
+from onlevel_meter.lexeme import Token
 from onlevel_meter.lookahead import Lookahead
 from onlevel_meter.markup import blank_markup
 from onlevel_meter.reader import Reader
 from onlevel_meter.report import Construction, Report, Word
-from onlevel_meter.sentences import split_sentences
+from onlevel_meter.sentences import passages
 from onlevel_meter.vocabulary import index_vocabulary
 
 
@@ -24,21 +25,20 @@ class Meter:
         self._loading = threading.Lock()
 
     def score(self, text: str, learner: Learner) -> Report:
-        language, rank = learner.level.language, learner.level.rank
-        text = blank_markup(text)
-        tokens, patterns = self.reader(language).read(text)
-        hardness = difficulty(language, tokens, patterns, len(split_sentences(text)))
-        if learner.vocabulary:
-            tokens = learner.vocabulary.phrases.join(text, tokens)
-        # Word(...) would run Python code for each word, and take twice as long.
-        new, misses = tuple.__new__, learner.misses
-        words = [
-            new(Word, (start, end, word.lemma, word.level, misses(word), word.reading, word.gloss))
-            for start, end, word in tokens
-        ]
-        grammar = [Construction(*pattern, pattern[3].rank > rank) for pattern in patterns]
+        reader, difficulty = self.reader(learner.level.language), Difficulty(learner.level.language)
+        words: list[Word] = []
+        grammar: list[Construction] = []
+        # A passage at a time, so that the garbage collector never has to walk the working data.
+        for offset, passage, sentences in passages(blank_markup(text)):
+            tokens, patterns = reader.read(passage)
+            difficulty.add(tokens, patterns, sentences)
+            words += _judge(learner.join_phrases(passage, tokens), offset, learner)
+            grammar += [
+                Construction(offset + start, offset + end, name, level, learner.lacks(level))
+                for start, end, name, level in patterns
+            ]
         missed = sum([word.missed for word in words])
-        return Report(words, grammar, missed / len(words) if words else 0.0, hardness)
+        return Report(words, grammar, missed / len(words) if words else 0.0, difficulty.value())
 
     def index(
         self, language: Language, known: Iterable[str], unknown: Iterable[str] = ()
@@ -80,3 +80,12 @@ class Meter:
         from onlevel_meter.english.reader import EnglishReader
 
         return EnglishReader()
+
+
+def _judge(tokens: list[Token], offset: int, learner: Learner) -> list[Word]:
+    # Word(...) would run Python code for each word, and take twice as long.
+    new, misses = tuple.__new__, learner.misses
+    return [
+        new(Word, (offset + start, offset + end, w.lemma, w.level, misses(w), w.reading, w.gloss))
+        for start, end, w in tokens
+    ]

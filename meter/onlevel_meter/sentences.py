@@ -1,11 +1,14 @@
 """Sentence boundaries in Japanese and English."""
 
-import itertools
 import re
+from collections.abc import Iterator
+from itertools import chain
 
+_PASSAGE_CHARACTERS = 300
 _END = re.compile(
     r"""(?=[。！？.!?\n])
-    (?: [。！？]++ [」』）)"”]*+ (?!(?<=[」』])(?:って|と))   # a sentence goes on after a quotation
+    (?: (?<![。！？]) [。！？]++ [」』）)"”]*+
+        (?!(?<=[」』])(?:って|と))                           # a sentence goes on after a quotation
       | [.!?] (?<!\b(?:Mr|Ms|Dr|St|vs)\.) (?<!\bMrs\.) (?<!\b[a-zA-Z]\.[a-zA-Z]\.)
         (?<!^\d\.) (?<!^\d\d\.)                              # the number of a list item
         ["'”’)*_]{0,4}+ (?=\s)
@@ -18,15 +21,28 @@ _END = re.compile(
 
 def split_sentences(text: str) -> list[str]:
     """The sentences of text, without the space around them."""
-    return [sentence.strip() for sentence in _pieces(text)]
+    return [text[start:end].strip() for start, end in _spans(text)]
 
 
 def current_sentence(text: str) -> str:
     """The last sentence of text, finished or not."""
-    pieces = _pieces(text)
-    return pieces[-1].strip() if pieces else ""
+    return "".join(split_sentences(text)[-1:])
 
 
-def _pieces(text: str) -> list[str]:
-    cuts = [0, *(end.end() for end in _END.finditer(text)), len(text)]
-    return [piece for a, b in itertools.pairwise(cuts) if (piece := text[a:b]).strip()]
+def passages(text: str) -> Iterator[tuple[int, str, int]]:
+    """Runs of whole sentences: the offset, text and number of sentences of each."""
+    offset = count = 0
+    for start, _ in _spans(text):
+        if start - offset > _PASSAGE_CHARACTERS:
+            yield offset, text[offset:start], count
+            offset, count = start, 0
+        count += 1
+    yield offset, text[offset:], count
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for end in chain((stop.end() for stop in _END.finditer(text)), [len(text)]):
+        if text[start:end].strip():
+            yield start, end
+        start = end

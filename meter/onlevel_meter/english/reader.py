@@ -9,11 +9,12 @@ from onlevel_meter.english.grammar import Grammar
 from onlevel_meter.english.lexicon import Lexicon
 from onlevel_meter.lexeme import Lexeme, Pattern, Token
 
+# Lengths are bounded because words are the keys of caches.
 _WORD = re.compile(
     r"""
-      \d++ (?:[.,:]\d++)*+ (?:(?:st|nd|rd|th|s|am|pm|[kcm]?[mg])\b)?
+      \d[\d.,:]{0,40}(?<=\d) (?:(?:st|nd|rd|th|s|am|pm|[kcm]?[mg])\b)?
     | (?:[A-Za-z]\.){2,4} | (?:[Ee]-mail|[Tt]-shirt)s?\b
-    | [^\W\d_]++ (?:[\u0300-\u036f]++[^\W\d_]*+)*+ (?:'[^\W\d_]++){0,2}
+    | [^\W\d_]{1,45}+ (?:[\u0300-\u036f][^\W\d_]{0,20}+){0,4} (?:'[^\W\d_]{1,20}+){0,2}
     """,
     re.VERBOSE,
 )
