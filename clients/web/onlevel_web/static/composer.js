@@ -1,0 +1,52 @@
+// The box that the learner types or speaks into.
+
+import { element, iconButton } from "./dom.js";
+import { LANGUAGES } from "./languages.js";
+import { canListen, listen } from "./speech.js";
+
+/** Fills the form, and returns the function that sets its state. */
+export function mountComposer(form, { onSend, onStop }) {
+  let dictation = null;
+  const input = element("textarea", { rows: 1, "aria-label": "Message", enterkeyhint: "send" });
+  const microphone = iconButton("microphone", "Speak", toggleDictation, { hidden: !canListen });
+  const send = iconButton("send", "Send", null, { type: "submit" });
+  const stop = iconButton("stop", "Stop", onStop, { hidden: true });
+  form.append(input, microphone, send, stop);
+
+  input.onkeydown = (event) => {
+    // Safari ends a composition before its Enter arrives, and tells only by key code 229.
+    const composing = event.isComposing || event.keyCode === 229;
+    if (event.key !== "Enter" || event.shiftKey || composing) return;
+    event.preventDefault();
+    form.requestSubmit();
+  };
+
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    const message = input.value.trim();
+    if (!message || send.disabled) return;
+    dictation?.abort();
+    input.value = "";
+    onSend(message);
+  };
+
+  // What was heard waits in the box: a learner's speech is often misheard.
+  function toggleDictation() {
+    if (dictation) return dictation.stop();
+    const typed = input.value && `${input.value} `;
+    microphone.ariaPressed = "true";
+    const onEnd = () => {
+      [dictation, microphone.ariaPressed] = [null, "false"];
+      input.focus();
+    };
+    dictation = listen(input.lang, (heard) => (input.value = typed + heard), onEnd);
+  }
+
+  return ({ language, busy }) => {
+    input.lang = language;
+    input.placeholder = `Write in ${LANGUAGES[language].name}…`;
+    send.disabled = busy;
+    send.hidden = busy && Boolean(onStop);
+    stop.hidden = !send.hidden;
+  };
+}
