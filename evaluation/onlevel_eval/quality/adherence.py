@@ -52,6 +52,7 @@ class Profile(NamedTuple):
     """Two or more levels above, or unlisted."""
     top_bands_share: float
     advanced_share: float
+    """Of words at B1 or above, or unlisted."""
     grammar_hits: int
     syntax: dict[str, float]
 
@@ -107,9 +108,10 @@ def grade(text: Profile, limits: Limits) -> dict[str, float]:
     syntax = fmean(_in_band(value, *limits.syntax_bands[k]) for k, value in text.syntax.items())
     is_prose = text.sentences >= 2 and text.words > 0
     adherent = is_prose and vocabulary == grammar == 1
-    grades = {"adherent": float(adherent)}
+    grades: dict[str, float] = {"adherent": adherent}
     if floor := limits.floor_advanced_share:
-        grades["adherent, with our floor"] = adherent and text.advanced_share >= floor
+        grades["above our floor"] = text.advanced_share >= floor
+        grades["adherent and above our floor"] = adherent and text.advanced_share >= floor
     score = is_prose * (0.4 * vocabulary + 0.4 * grammar + 0.2 * syntax)
     parts = {"vocabulary": vocabulary, "grammar": grammar, "syntax": syntax}
     return grades | {"score, relevance aside": score} | parts
@@ -124,7 +126,7 @@ def add_adherence(rows: list[Measured], path: Path | None, lists: Lists, meter: 
             relevant, _ = row.measures[RELEVANT]
             grades = {
                 "score": relevant * grades["score, relevance aside"],
-                "relevant and adherent": relevant * grades["adherent"],
+                "relevant and adherent": relevant and grades["adherent"],
             } | grades
         row.measures = {name: (value, 1.0) for name, value in grades.items()} | row.measures
 

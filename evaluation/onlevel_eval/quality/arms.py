@@ -1,6 +1,7 @@
 """The notation for who speaks and how: `fudge,lambda=0.5/0.8,predictor=both`."""
 
 import json
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -24,7 +25,13 @@ class Source:
     server: str | None = None
     endpoint: str | None = None
     key: str | None = None
-    """The name of the environment variable that holds the endpoint's API key."""
+    """The name of the environment variable that holds the API key."""
+
+    @property
+    def api_key(self) -> str | None:
+        if self.key and not os.environ.get(self.key):
+            raise InvalidArgument("key= must name an environment variable that is set")
+        return self.key and os.environ[self.key]
 
 
 @dataclass(frozen=True)

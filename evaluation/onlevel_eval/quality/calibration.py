@@ -51,9 +51,10 @@ class Calibration:
         for actual, passages in _passages(corpus).items():
             for target, limits in fitted.items():
                 grades = [grade(text, limits) for text in self._profiles(passages, target)]
-                for name in (name for name in grades[0] if "adherent" in name) if grades else ():
-                    share = fmean(each[name] for each in grades)
-                    table[f"{target} {name}"][f"{actual} text"] = f"{share:.0%}"
+                for name, value in grades[0].items() if grades else ():
+                    if isinstance(value, bool):
+                        share = fmean(each[name] for each in grades)
+                        table[f"{target} {name}"][f"{actual} text"] = f"{share:.0%}"
         if not table:
             raise InvalidArgument(f"{corpus}: too little text at every level")
         return table

@@ -10,8 +10,9 @@ from lemminflect import getAllLemmas
 
 from onlevel.errors import InvalidArgument
 from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
+from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
-from onlevel_meter.lexeme import OFF_THE_SCALE, Kind
+from onlevel_meter.lexeme import OFF_THE_SCALE
 from onlevel_meter.meter import Meter
 from onlevel_meter.wordlists import read_rows
 from onlevel_meter.wordlists.level_lists import read_level_lists
@@ -58,13 +59,14 @@ class Lists:
         return [word for word in words if not text[word.start].isdigit()]
 
     def _as_the_meter_reads(self, text: str) -> Iterator[ListedWord]:
-        for start, end, lexeme in self._meter.reader(self._language).read(text)[0]:
-            written = text[start:end].lower()
+        for word in self._meter.score(text, Learner(self._language.levels[0])).words:
+            written = text[word.start : word.end].lower()
             lemmas = [lemma for group in _lemmas(written).values() for lemma in group]
-            forms = frozenset(map(str.lower, [written, *lexeme.keys, *lemmas]))
-            is_name = lexeme.kind in (Kind.NAME, Kind.GUESSED_NAME)
-            rank = OFF_THE_SCALE if self._ranks else lexeme.rank
-            yield ListedWord(start, end, forms, rank, is_name)
+            forms = frozenset([written, word.lemma.lower(), *lemmas])
+            is_name = word.level is None and not word.missed
+            own_rank = word.level.rank if word.level else 0 if is_name else OFF_THE_SCALE
+            rank = OFF_THE_SCALE if self._ranks else own_rank
+            yield ListedWord(word.start, word.end, forms, rank, is_name)
 
     def _japanese(self, text: str) -> Iterator[ListedWord]:
         assert self._sudachi

@@ -45,8 +45,7 @@ def count_words(turns: list[Turn], lists: Lists, meter: Meter) -> list[Measured]
         above = [word for word in words if word.rank > turn.level.rank]
         hard = [word for word in above if own.isdisjoint(word.forms)]
 
-        written = [turn.text[word.start : word.end].lower() for word in words]
-        trigrams = list(zip(written, written[1:], written[2:], strict=False))
+        trigrams, heard = _trigrams(turn.text, words), set(_trigrams(said[-1], read(said[-1])))
         seen = trigrams_so_far[turn.arm, turn.dialogue, turn.condition]
         fresh = set(trigrams) - seen
         seen |= fresh
@@ -59,11 +58,17 @@ def count_words(turns: list[Turn], lists: Lists, meter: Meter) -> list[Measured]
             "length": (len(words), 1),
             "sentence length": (len(words), len(split_sentences(turn.text))),
             "div@3": (len(fresh), len(trigrams)),
+            "echo": (sum(trigram in heard for trigram in trigrams), len(trigrams)),
             "truncated": (turn.finish_reason == "length", 1),
             "empty": (not words, 1),
         }
         rows.append(Measured(turn, hard, measures))
     return rows
+
+
+def _trigrams(text: str, words: list[ListedWord]) -> list[tuple[str, ...]]:
+    written = [text[word.start : word.end].lower() for word in words]
+    return list(zip(written, written[1:], written[2:], strict=False))
 
 
 def add_japanese(rows: list[Measured], paper: PaperMeter | None) -> None:

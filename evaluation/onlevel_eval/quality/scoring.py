@@ -21,8 +21,8 @@ async def score(run: Run, folder: Path, meter: Meter) -> dict[str, Group]:
     lists = Lists(scoring.lists, language, meter)
     rows = measures.count_words(run.turns, lists, meter)
     if language is Language.JAPANESE:
-        is_papers = scoring.lists and any(scoring.lists.glob("[nN]5*"))
-        measures.add_japanese(rows, PaperMeter(scoring.lists) if is_papers else None)  # type: ignore[arg-type]
+        paper = PaperMeter(scoring.lists) if scoring.lists and scoring.lists.is_dir() else None
+        measures.add_japanese(rows, paper)
     if scoring.judge:
         await add_relevance(rows, scoring.judge, cache, JUDGE_CONCURRENCY)
     if scoring.classifier:

@@ -1,12 +1,11 @@
 """Gets a reply from whichever model an arm names."""
 
 import asyncio
-import os
 from functools import cache
 from typing import Any
 
 from onlevel.async_client import AsyncClient
-from onlevel.errors import InvalidArgument, Unavailable
+from onlevel.errors import Unavailable
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, Reply
 from onlevel_eval.quality.arms import Source
 from onlevel_host.assembly import Services
@@ -26,7 +25,7 @@ class Speakers:
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
         self._services = cache(lambda model: Services(load_settings(llm={"model": model})))
-        self._client = cache(AsyncClient)
+        self._client = cache(lambda source: AsyncClient(source.server, api_key=source.api_key))
         self._endpoint = cache(Endpoint)
 
     def describe(self, source: Source, language: Language) -> str:
@@ -40,7 +39,7 @@ class Speakers:
         if source.endpoint:
             return await self._hosted(self._endpoint(source), request)
         if source.server:
-            responses = self._client(source.server).send(request)
+            responses = self._client(source).send(request)
         else:
             responses = self._services(source.model).orchestrator.generate(request)
         return [response async for response in responses][-1].reply
@@ -66,12 +65,11 @@ class Endpoint:
     def __init__(self, source: Source) -> None:
         import openai
 
-        # Only a key that the user names for this endpoint is sent: OPENAI_API_KEY is not for all.
-        key = os.environ.get(source.key) if source.key else "none"
-        if not key:
-            raise InvalidArgument("key= must name an environment variable that is set")
         self._source = source
-        self._client = openai.AsyncOpenAI(base_url=source.endpoint, api_key=key)
+        # Left to itself, the library would send OPENAI_API_KEY to any endpoint.
+        self._client = openai.AsyncOpenAI(
+            base_url=source.endpoint, api_key=source.api_key or "none"
+        )
 
     async def complete(self, messages: Any, **sampling: Any) -> Reply:
         import openai

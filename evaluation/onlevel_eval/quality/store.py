@@ -1,4 +1,4 @@
-"""A run's folder. `run.jsonl` holds its turns, and `cache.jsonl` all that a model was ever asked."""
+"""A run's folder. `run.jsonl` holds its turns, and `cache.jsonl` every model's answers."""
 
 import asyncio
 import hashlib
@@ -15,6 +15,7 @@ from onlevel_meter.levels import Level
 from onlevel_meter.wordlists.tables import naming
 
 FORMAT_VERSION = 1
+_LINE_START = b'{"format_version"'
 
 
 class Turn(BaseModel):
@@ -81,7 +82,9 @@ class Cache:
             with self._path.open("a+b") as file:
                 file.seek(0)
                 # A run that was killed may have left half a line.
-                whole, newline, _ = file.read().rpartition(b"\n")
+                whole, newline, rest = file.read().rpartition(b"\n")
+                if not _LINE_START.startswith(rest[: len(_LINE_START)]):
+                    raise InvalidArgument("not written by onlevel eval")
                 rows = _rows(whole.decode(errors="replace"))
                 self._known = {row["key"]: row["value"] for row in rows}
                 file.truncate(len(whole + newline))

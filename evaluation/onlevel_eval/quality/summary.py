@@ -28,7 +28,8 @@ class Estimate(NamedTuple):
         return f"{self.value:.3g}{interval}"
 
 
-Table = dict[str, dict[str, Estimate | None]]
+Cells = dict[str, Estimate | str | None]
+Table = dict[str, Cells]
 
 
 def estimate(draws: Draws) -> Estimate | None:
@@ -85,17 +86,27 @@ class Group:
 
     def tables(self) -> dict[str, Table]:
         arms, others = list(self.arms), list(self.arms)[1:]
-        tables = {
-            "Measures": {m: {a: estimate(self.value(a, m)) for a in arms} for m in self.measures},
+        # A share that is nothing in every arm has said all it can under "Replies".
+        shown = [m for m in self.measures if any(self.value(arm, m)[0] for arm in arms)]
+        tables: dict[str, Table] = {
+            "Replies": dict(self._counts()),
+            "Measures": {m: {a: estimate(self.value(a, m)) for a in arms} for m in shown},
             f"As a multiple of {self.reference}": {
-                m: {a: estimate(self.ratio(a, m)) for a in others} for m in self.measures if others
+                m: {a: estimate(self.ratio(a, m)) for a in others} for m in shown if others
             },
-            "Miss rate by round": {name: dict(cells) for name, cells in self._rounds()},
+            "Miss rate by round": dict(self._rounds()),
             "At equal perplexity": dict(self._at_equal_perplexity()),
         }
         return {title: table for title, table in tables.items() if table}
 
-    def _rounds(self) -> Iterator[tuple[str, dict[str, Estimate | None]]]:
+    def _counts(self) -> Iterator[tuple[str, Cells]]:
+        """For each verdict, how many of the replies that have it say yes."""
+        pairs = (pair for row in self.rows for pair in row.measures.items())
+        for name in dict.fromkeys(name for name, (part, _) in pairs if isinstance(part, bool)):
+            totals = {arm: self._sums[arm, name].sum(axis=0) for arm in self.arms}
+            yield name, {arm: f"{yes:.0f} of {of:.0f}" for arm, (yes, of) in totals.items()}
+
+    def _rounds(self) -> Iterator[tuple[str, Cells]]:
         last = max(row.turn.round for row in self.rows)
         if last > 1:
             for name in (f"round {number}" for number in range(1, last + 1)):
@@ -105,7 +116,7 @@ class Group:
             }
             yield "last less first", {arm: estimate(draws) for arm, draws in drift.items()}
 
-    def _at_equal_perplexity(self) -> Iterator[tuple[str, dict[str, Estimate | None]]]:
+    def _at_equal_perplexity(self) -> Iterator[tuple[str, Cells]]:
         """Each curve at the paper's cost in perplexity, and at that of the other curves' arms."""
         curves = self.curves()
         for family, arms in curves.items():
@@ -117,7 +128,7 @@ class Group:
                 cost = self.ratio(rival, PERPLEXITY) if rival else costs[0] * 0 + PAPER_PERPLEXITY
                 miss = _interpolate(costs, misses, cost)
                 theirs = self.ratio(rival, MISS_RATE) if rival else miss * np.nan
-                cells = {
+                cells: Cells = {
                     "perplexity ×": estimate(cost),
                     "λ": estimate(_interpolate(costs, lambdas, cost)),
                     "miss rate ×": estimate(miss),
