@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+from prometheus_client.registry import REGISTRY, Collector
+
 from onlevel_host.remote import RemoteLlm, RemotePredictor
 from onlevel_host.settings import Settings
 from onlevel_llm.service import LlmService
@@ -14,6 +16,7 @@ from onlevel_runtime.learners import Learners
 class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.collector: Collector = REGISTRY
 
     @cached_property
     def learners(self) -> Learners:

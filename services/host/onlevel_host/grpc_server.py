@@ -13,12 +13,15 @@ from onlevel.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_
 from onlevel.v1.predictor_pb2_grpc import add_PredictorServiceServicer_to_server
 from onlevel_host.access import Gate
 from onlevel_host.assembly import Services
+from onlevel_host.malformed import RefuseMalformed
 from onlevel_host.servicers import LlmServicer, OrchestratorServicer, PredictorServicer
 from onlevel_host.settings import Settings
 
+# Otherwise a second server on the same port starts, and silently takes half the calls.
+OWN_PORT = [("grpc.so_reuseport", 0)]
+# Clients connect afresh now and then, so that a server added later gets its share.
+SHARED_PORT = [("grpc.max_connection_age_ms", 60_000)]
 OPTIONS = [
-    # Otherwise a second server on the same port starts, and silently takes half the calls.
-    ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", 16 << 20),
     # Otherwise a client's keepalive pings end its long calls.
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
@@ -38,7 +41,10 @@ class GrpcServer:
     """Listens once built, and reports NOT_SERVING until `set_ready`."""
 
     def __init__(self, services: Services, role: Role) -> None:
-        self._server = grpc.aio.server(options=OPTIONS)
+        port_options = SHARED_PORT if services.settings.share_ports else OWN_PORT
+        self._server = grpc.aio.server(
+            options=OPTIONS + port_options, interceptors=[RefuseMalformed()]
+        )
         self._drain_s = services.settings.drain_s
         self._names = _add_servicers(self._server, services, role, Gate(services.settings))
         self._health = health.aio.HealthServicer()

@@ -1,11 +1,14 @@
-"""The LLM and predictor services of another process, behind their usual interfaces."""
+"""The LLM and predictor services of other processes, behind their usual interfaces.
 
+Those services hold only caches, so a call or stream that loses its replica goes on at another.
+"""
+
+import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 
 import grpc
 
-from onlevel.channel import open_async_channel
 from onlevel.errors import Unavailable, from_rpc_error
 from onlevel.v1.llm_pb2 import (
     DecodeRequest,
@@ -17,9 +20,18 @@ from onlevel.v1.llm_pb2 import (
 from onlevel.v1.llm_pb2_grpc import LlmServiceStub
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
-from onlevel_host.access import outgoing_metadata
+from onlevel_host.access import outgoing_metadata, request_id
+from onlevel_host.replicas import Replica, Replicas
 from onlevel_host.settings import Settings
 from onlevel_runtime.prefixes import shared_length
+
+# Leaving its replica costs a conversation its whole prompt, but a Predict call only one text.
+LLM_SLACK = 8
+PREDICTOR_SLACK = 1
+
+_GAVE_UP_ON_CALL = (grpc.StatusCode.CANCELLED, grpc.StatusCode.DEADLINE_EXCEEDED)
+# What gRPC says, under other codes than UNAVAILABLE, when a connection breaks during a call.
+_BROKEN_CONNECTION = ("Internal error from Core", "Stream removed", "RST_STREAM")
 
 
 @contextmanager
@@ -27,55 +39,114 @@ def _domain_errors() -> Iterator[None]:
     try:
         yield
     except grpc.RpcError as error:
+        details = error.details() or ""
+        if error.code() in _GAVE_UP_ON_CALL or any(sign in details for sign in _BROKEN_CONNECTION):
+            raise Unavailable(details) from None
         raise from_rpc_error(error) from None
 
 
-class RemoteStream:
-    def __init__(
-        self, call: "grpc.aio.StreamStreamCall[DecodeRequest, DecodeResponse]", prompt: Prompt
-    ) -> None:
-        self._call = call
+class _DecodeCall:
+    """A stream's stay at one replica."""
+
+    def __init__(self, replica: Replica, prompt: Prompt, settings: Settings) -> None:
+        self._call = LlmServiceStub(replica.channel).Decode(metadata=outgoing_metadata(settings))  # type: ignore[call-arg]
+        self._replica = replica
         self._prompt: Prompt | None = prompt
         self._sent: list[int] = []
+        replica.open_calls += 1
 
     async def candidates(self, reply_ids: list[int]) -> DecodeResponse:
         kept = shared_length(self._sent, reply_ids)
         request = DecodeRequest(prompt=self._prompt, kept_tokens=kept, token_ids=reply_ids[kept:])
         self._prompt, self._sent = None, list(reply_ids)
         with _domain_errors():
-            if not self._call.done():
+            # If the call has ended, reading says why.
+            with suppress(asyncio.InvalidStateError):
                 await self._call.write(request)
             response = await self._call.read()
         if not isinstance(response, DecodeResponse):
             raise Unavailable("the LLM service ended the stream")
         return response
 
+    def close(self) -> None:
+        self._call.cancel()
+        self._replica.open_calls -= 1
+
+
+class RemoteStream:
+    def __init__(self, replicas: Replicas, prompt: Prompt, settings: Settings) -> None:
+        self._replicas = replicas
+        self._prompt = prompt
+        self._settings = settings
+        self._call: _DecodeCall | None = None
+
+    async def candidates(self, reply_ids: list[int]) -> DecodeResponse:
+        if self._call:
+            with suppress(Unavailable):
+                return await self._call.candidates(reply_ids)
+
+        async def move_to(replica: Replica) -> DecodeResponse:
+            self.close()
+            self._call = _DecodeCall(replica, self._prompt, self._settings)
+            return await self._call.candidates(reply_ids)
+
+        # A new reply is refused when every replica is full; one that has begun waits its turn.
+        begun = bool(self._call or reply_ids)
+        self.close()
+        return await self._replicas.call(
+            move_to, _opening(self._prompt), self._settings.failover_s, wait_for_room=begun
+        )
+
+    def close(self) -> None:
+        if self._call:
+            self._call.close()
+        self._call = None
+
 
 class RemoteLlm:
-    def __init__(self, address: str, settings: Settings) -> None:
+    def __init__(self, addresses: str, settings: Settings) -> None:
         self._settings = settings
-        self._stub = LlmServiceStub(open_async_channel(address, settings.tls_trust))
+        self.replicas = Replicas("LLM", _split(addresses), settings.tls_trust, LLM_SLACK)
 
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[RemoteStream]:
-        call = self._stub.Decode(metadata=outgoing_metadata(self._settings))  # type: ignore[call-arg]
-        try:
-            yield RemoteStream(call, prompt)
-        finally:
-            call.cancel()
+        with closing(RemoteStream(self.replicas, prompt, self._settings)) as stream:
+            yield stream
 
     async def describe(self) -> DescribeResponse:
-        with _domain_errors():
-            return await self._stub.Describe(
-                DescribeRequest(), metadata=outgoing_metadata(self._settings)
-            )
+        async def ask(replica: Replica) -> DescribeResponse:
+            with _domain_errors():
+                return await LlmServiceStub(replica.channel).Describe(
+                    DescribeRequest(), metadata=outgoing_metadata(self._settings)
+                )
+
+        return await self.replicas.call(ask, b"", patience_s=0)
 
 
 class RemotePredictor:
-    def __init__(self, address: str, settings: Settings) -> None:
+    def __init__(self, addresses: str, settings: Settings) -> None:
         self._settings = settings
-        self._stub = PredictorServiceStub(open_async_channel(address, settings.tls_trust))
+        self.replicas = Replicas(
+            "predictor", _split(addresses), settings.tls_trust, PREDICTOR_SLACK
+        )
 
     async def predict(self, request: PredictRequest) -> PredictResponse:
-        with _domain_errors():
-            return await self._stub.Predict(request, metadata=outgoing_metadata(self._settings))
+        async def ask(replica: Replica) -> PredictResponse:
+            with _domain_errors():
+                return await PredictorServiceStub(replica.channel).Predict(
+                    request, metadata=outgoing_metadata(self._settings)
+                )
+
+        # One reply's calls prefer one replica, which has just scored their prefix.
+        return await self.replicas.call(ask, request_id.get().encode(), self._settings.failover_s)
+
+
+def _opening(prompt: Prompt) -> bytes:
+    """What every turn of a conversation starts with: the messages up to the learner's first."""
+    roles = [message.role for message in prompt.messages]
+    count = roles.index("user") + 1 if "user" in roles else 1
+    return "".join(message.content for message in prompt.messages[:count]).encode()
+
+
+def _split(addresses: str) -> list[str]:
+    return addresses.replace(",", " ").split()

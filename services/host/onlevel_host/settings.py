@@ -31,10 +31,14 @@ class Settings(BaseSettings):
     """Default: 8000 where there is an orchestrator, and no HTTP elsewhere."""
     http_origins: list[str] = Field(default_factory=list)
     """Other sites whose pages may call this server, such as https://chat.example.org."""
+    share_ports: bool = False
+    """Lets several servers on a machine listen on the same ports, and divide the connections."""
     llm_address: str | None = None
     """Where the orchestrator finds an LLM service. Default: in its own process."""
     predictor_address: str | None = None
     """Where the orchestrator finds a predictor service. Default: in its own process."""
+    failover_s: PositiveFloat = 30
+    """How long a reply waits for a replica. Either address above may list several, with commas."""
     api_key: SecretStr | None = None
     """Required of callers, and presented to the services that this process calls."""
     more_api_keys: list[SecretStr] = Field(default_factory=list)

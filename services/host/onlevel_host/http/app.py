@@ -36,9 +36,13 @@ def make_app(
     async def health(_: Request) -> Response:
         return JSONResponse({"status": phase()}, 200 if phase() is Phase.READY else 503)
 
+    async def metrics(call: Call) -> None:
+        page = await asyncio.to_thread(generate_latest, services.collector)
+        await call.respond(Response(page, media_type=CONTENT_TYPE_LATEST))
+
     routes: list[BaseRoute] = [
         Route("/health", health),
-        Route("/metrics", Endpoint("Metrics", _metrics, settings, lambda: Phase.READY)),
+        Route("/metrics", Endpoint("Metrics", metrics, settings, lambda: Phase.READY)),
     ]
     if chat:
         complete_chat = partial(openai.complete_chat, services.orchestrator)
@@ -69,10 +73,6 @@ def _page_routes() -> list[Route]:
         Route("/study", partial(file, name="study.html")),
         Route("/static/{name}", file),
     ]
-
-
-async def _metrics(call: Call) -> None:
-    await call.respond(Response(generate_latest(), media_type=CONTENT_TYPE_LATEST))
 
 
 async def _refusal(_: Request, error: Exception) -> Response:

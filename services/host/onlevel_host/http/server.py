@@ -39,7 +39,7 @@ class HttpServer(uvicorn.Server):
         except ssl.SSLError:
             raise InvalidArgument("tls_certificate, tls_private_key: not a PEM pair") from None
         super().__init__(config)
-        self._socket = _listen(settings.host.strip("[]"), port)
+        self._socket = _listen(settings.host.strip("[]"), port, settings.share_ports)
         host, port = self._socket.getsockname()[:2]
         self.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
@@ -63,10 +63,10 @@ class HttpServer(uvicorn.Server):
             await asyncio.wait(self.server_state.tasks, timeout=self._drain_s)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, shared: bool) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family, reuse_port=shared)
     except OSError:
         raise FailedPrecondition(
             f"can't listen on {host}:{port}; is it in use? --http-port picks another"
