@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from onlevel.errors import InvalidArgument, OnlevelError
-from onlevel_cli import load, words
+from onlevel_cli import cluster, load, words
 from onlevel_cli.bench import bench
 from onlevel_cli.chat import chat
 from onlevel_cli.eval import app as eval_app
@@ -25,6 +25,7 @@ app.command()(bench)
 app.add_typer(words.app, name="words")
 app.add_typer(eval_app, name="eval")
 app.add_typer(load.app, name="load")
+app.add_typer(cluster.app, name="cluster")
 
 
 @app.callback()

@@ -1,0 +1,134 @@
+"""`onlevel cluster`."""
+
+import json
+import re
+import signal
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated, Literal
+
+import typer
+
+from onlevel.errors import FailedPrecondition, InvalidArgument
+from onlevel_cli import options as flags
+
+app = typer.Typer(no_args_is_help=True, help="Run the services as replicas on Ray.")
+
+RayAddress = Annotated[
+    str | None,
+    typer.Option(help="An existing cluster: HOST:PORT or auto. Default: this machine's own."),
+]
+_tell = partial(typer.echo, err=True)
+
+
+@app.command()
+def start(
+    profile: Annotated[
+        str, typer.Argument(help="cpu, single-gpu, six-gpu, six-gpu-pipeline, or a TOML file.")
+    ] = "cpu",
+    model: flags.Model = None,
+    host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(help="For gRPC. Default: 50051.")] = None,
+    http_port: Annotated[int | None, typer.Option(help="For HTTP. Default: 8000.")] = None,
+    foreground: Annotated[
+        bool, typer.Option("--foreground", help="Stay until SIGINT or SIGTERM, then stop it.")
+    ] = False,
+    ray_address: RayAddress = None,
+) -> None:
+    """Start the cluster, and wait until it serves."""
+    from onlevel_cluster import joining, local
+    from onlevel_cluster.profile import load_profile
+    from onlevel_host.access import Gate
+
+    chosen = load_profile(profile, host=host, port=port, http_port=http_port, llm={"model": model})
+    settings = chosen.settings
+    Gate(settings)
+    if not ray_address:
+        local.check_can_start(settings.host, settings.port, chosen.http_port)
+    joining.prepare(ray_address)
+
+    from onlevel_cluster import control
+    from onlevel_llm.layout import check_layout
+
+    check_layout(settings.llm.models["en"], settings.llm)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as undo_head:
+        if not ray_address:
+            local.start_head()
+            undo_head.callback(local.stop_head)
+        with joining.joined(ray_address), ExitStack() as undo_deployment:
+            if not ray_address:
+                control.check_room(chosen)
+            control.deploy(chosen)
+            undo_deployment.callback(control.remove)
+            control.wait_until_settled(chosen, _tell)
+            typer.echo(f"gRPC at {settings.host}:{settings.port}, HTTP at port {chosen.http_port}")
+            if foreground:
+                with suppress(KeyboardInterrupt):
+                    control.wait_until_removed()
+            else:
+                undo_deployment.pop_all()
+                undo_head.pop_all()
+
+
+@app.command()
+def show(as_json: flags.Json = False, ray_address: RayAddress = None) -> None:
+    """List the replicas."""
+    from onlevel_cluster import joining
+
+    joining.prepare(ray_address)
+    from onlevel_cluster import control
+
+    with joining.joined(ray_address):
+        statuses = control.status()
+    if not statuses:
+        raise FailedPrecondition("onlevel is not deployed on this cluster")
+    if as_json:
+        typer.echo(json.dumps({service: asdict(now) for service, now in statuses.items()}))
+        return
+    for service, now in statuses.items():
+        states = ", ".join(f"{count} {state.lower()}" for state, count in now.states.items())
+        typer.echo(f"{service}: {states or now.status.lower()}. {now.message}".rstrip())
+        for replica in now.running:
+            gpus = f"  GPUs {','.join(replica.gpus)}" if replica.gpus else ""
+            typer.echo(f"  {replica.id}  {replica.address}  pid {replica.pid}{gpus}")
+
+
+@app.command()
+def scale(
+    service: Literal["llm", "predictor", "orchestrator"],
+    replicas: Annotated[str, typer.Argument(help="A number, or a range like 1-3 to follow load.")],
+    ray_address: RayAddress = None,
+) -> None:
+    """Change how many replicas a service has. Those that leave finish their work first."""
+    bounds = re.fullmatch(r"([0-9]{1,3})(?:-([0-9]{1,3}))?", replicas)
+    least, most = (int(bounds[1]), int(bounds[2] or bounds[1])) if bounds else (0, 0)
+    if not 1 <= least <= most:
+        raise InvalidArgument("replicas: must be a number from 1 to 999, or a range like 1-3")
+    from onlevel_cluster import joining
+
+    joining.prepare(ray_address)
+    from onlevel_cluster import control
+
+    with joining.joined(ray_address):
+        profile = control.scaled(service, least, most)
+        if not ray_address:
+            control.check_room(profile)
+        control.scale(service, profile)
+        control.wait_until_settled(profile, _tell)
+
+
+@app.command()
+def stop(ray_address: RayAddress = None) -> None:
+    """Let the replies in progress finish, then stop. An existing Ray cluster stays up."""
+    from onlevel_cluster import joining, local
+
+    if not ray_address:
+        local.stop_head()
+        return
+    joining.prepare(ray_address)
+    from onlevel_cluster import control
+
+    with joining.joined(ray_address):
+        control.remove()

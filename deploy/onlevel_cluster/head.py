@@ -1,0 +1,41 @@
+"""The process that holds a local cluster up. On SIGTERM it drains the cluster, then ends it.
+
+It calls `ray.init` because `ray start` reports to Ray's makers even with usage statistics off.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import ray
+
+from onlevel_cluster import control
+
+# Nothing large passes through Ray's object store, which would otherwise take 30% of the memory.
+OBJECT_STORE_BYTES = 200 << 20
+
+
+def main(head_file: Path) -> None:
+    context = ray.init(
+        address="local",
+        include_dashboard=False,
+        object_store_memory=OBJECT_STORE_BYTES,
+        _node_ip_address="127.0.0.1",
+    )
+    stopping = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    draft = head_file.with_suffix(".new")
+    draft.write_text(json.dumps({"pid": os.getpid(), "address": context["gcs_address"]}))
+    draft.replace(head_file)
+    try:
+        stopping.wait()
+        control.remove()
+    finally:
+        ray.shutdown()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,41 @@
+"""Joins a Ray cluster: this machine's own, or the one at a Ray address."""
+
+import logging
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from onlevel.errors import FailedPrecondition
+from onlevel_cluster import local
+
+
+def prepare(ray_address: str | None) -> None:
+    """Call this before anything imports Ray, which reads its environment then."""
+    if not ray_address:
+        os.environ.pop("RAY_AUTH_TOKEN", None)
+        os.environ.update(local.RAY_ENVIRONMENT)
+    try:
+        import ray.serve  # noqa: F401
+    except ImportError as error:
+        raise FailedPrecondition(f"a cluster needs `pip install '.[cluster]'` ({error})") from None
+
+
+@contextmanager
+def joined(ray_address: str | None) -> Iterator[None]:
+    import ray
+
+    logging.getLogger("ray.serve").setLevel(logging.ERROR)
+    address = ray_address or local.ray_address()
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise FailedPrecondition(
+            f"can't join Ray at {address}: {' '.join(str(error).split())}"
+        ) from None
+    # Ray's own handler would abort the process in the middle of a drain.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        ray.shutdown()

@@ -1,0 +1,118 @@
+"""A Ray cluster on this machine alone: on loopback, behind a token, and calling nobody.
+
+Ray reads its environment when it is imported, so this module does not import it.
+"""
+
+import json
+import os
+import secrets
+import site
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+
+from onlevel.errors import FailedPrecondition
+
+FOLDER = Path(os.environ.get("ONLEVEL_CLUSTER_FOLDER") or Path.home() / ".onlevel" / "cluster")
+HEAD_FILE = FOLDER / "head.json"
+LOG_FILE = FOLDER / "head.log"
+_TOKEN_FILE = FOLDER / "token"
+
+RAY_ENVIRONMENT = {
+    # Each Serve replica has a port of Ray's own on every interface, which the token closes.
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN_PATH": str(_TOKEN_FILE),
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Despite its name, this keeps Ray on loopback on Linux too.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
+
+
+def head() -> psutil.Process | None:
+    """The process that holds the cluster up, if it is running."""
+    with suppress(FileNotFoundError, psutil.NoSuchProcess):
+        noted = json.loads(HEAD_FILE.read_text())
+        process = psutil.Process(noted["pid"])
+        # Process ids are used again.
+        if process.cmdline()[-2:] == _head_command()[-2:]:
+            return process
+    return None
+
+
+def ray_address() -> str:
+    if not head():
+        raise FailedPrecondition("no local cluster is running; `onlevel cluster start` starts one")
+    address: str = json.loads(HEAD_FILE.read_text())["address"]
+    return address
+
+
+def check_can_start(host: str, *ports: int) -> None:
+    if head():
+        raise FailedPrecondition("a local cluster is running; `onlevel cluster stop` ends it")
+    # Orchestrators share their ports, and would silently share them with another cluster.
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with ExitStack() as held:
+        for port in ports:
+            try:
+                held.enter_context(socket.create_server((host.strip("[]"), port), family=family))
+            except OSError:
+                raise FailedPrecondition(f"can't listen on {host}:{port}; is it in use?") from None
+
+
+def start_head() -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    FOLDER.chmod(0o700)
+    _TOKEN_FILE.write_text(secrets.token_hex(32))
+    # Without this file in its home folder, Ray probes the clouds' metadata addresses.
+    (FOLDER / "ray_bootstrap_config.yaml").write_text("{}")
+    with LOG_FILE.open("w") as log:
+        process = subprocess.Popen(
+            _head_command(),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=_head_environment(),
+            start_new_session=True,
+        )
+    try:
+        while not head():
+            if process.poll() is not None:
+                raise FailedPrecondition(f"Ray did not start; {LOG_FILE} says why")
+            time.sleep(0.1)
+    except BaseException:
+        process.terminate()
+        raise
+
+
+def stop_head() -> None:
+    if process := head():
+        process.terminate()
+    while head():
+        time.sleep(0.2)
+
+
+def _head_command() -> list[str]:
+    return [sys.executable, "-P", "-m", "onlevel_cluster.head", str(HEAD_FILE)]
+
+
+def _head_environment() -> dict[str, str]:
+    defaults = {
+        # These would otherwise move with HOME.
+        "XDG_CACHE_HOME": str(Path.home() / ".cache"),
+        "PYTHONUSERBASE": site.getuserbase(),
+        # Ray gives a replica that reserves no cores a single thread.
+        "OMP_NUM_THREADS": str(max((psutil.cpu_count(logical=False) or 1) // 2, 1)),
+        # Nothing here runs tasks, so a worker kept ready for each core is waste.
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
+        "VLLM_HOST_IP": "127.0.0.1",
+        "NCCL_SOCKET_IFNAME": "lo",
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+    inherited = {name: value for name, value in os.environ.items() if name != "RAY_AUTH_TOKEN"}
+    return defaults | inherited | RAY_ENVIRONMENT | {"HOME": str(FOLDER)}

@@ -1,0 +1,162 @@
+"""What Ray Serve runs: the usual servers, one to a replica. Calls go straight to their ports."""
+
+import asyncio
+import os
+from contextlib import AsyncExitStack, suppress
+from typing import Any, ClassVar
+
+import ray
+from prometheus_client import Metric
+from ray.exceptions import RayError
+from ray.serve.exceptions import RayServeException
+
+from onlevel.v1.predictor_pb2 import PredictRequest
+from onlevel_cluster.controller import running_replicas
+from onlevel_cluster.load import LOAD, TimedPredictor
+from onlevel_cluster.metrics import ClusterCollector, own_metrics
+from onlevel_cluster.profile import Profile
+from onlevel_host.assembly import Services
+from onlevel_host.grpc_server import GrpcServer, Role
+from onlevel_host.http.calls import Phase
+from onlevel_host.http.server import HttpServer
+from onlevel_host.logs import log_as_json
+from onlevel_host.remote import RemoteLlm, RemotePredictor
+from onlevel_host.serve import warm_up
+from onlevel_host.settings import Settings
+from onlevel_llm.service import LlmService
+from onlevel_meter.levels import Language
+
+FOLLOW_EVERY_S = 0.5
+
+
+class Replica:
+    """The public methods are those that Serve calls."""
+
+    role: ClassVar[Role]
+
+    async def __init__(self, profile: Profile) -> None:  # type: ignore[misc]
+        log_as_json()
+        self._profile = profile
+        self._services = Services(self._settings(profile.settings))
+        self._grpc: GrpcServer | None = None
+        await self._prepare()
+        await self._listen()
+
+    def record_replica_metadata(self) -> dict[str, Any]:
+        gpus = ray.get_runtime_context().get_accelerator_ids().get("GPU", [])
+        return {"address": self._grpc and self._grpc.address, "pid": os.getpid(), "gpus": gpus}
+
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        return {LOAD: self._load()}
+
+    async def metrics(self) -> list[Metric]:
+        return own_metrics()
+
+    async def __del__(self) -> None:
+        """Serve awaits this before it ends the process."""
+        if self._grpc:
+            await self._grpc.stop()
+
+    def _settings(self, settings: Settings) -> Settings:
+        """Any free port on the node's own address, which is loopback in a local cluster."""
+        plain = {} if settings.tls_trust else {"tls_certificate": None, "tls_private_key": None}
+        own = {"host": ray.util.get_node_ip_address(), "port": 0}
+        return settings.model_copy(update=own | plain)
+
+    async def _prepare(self) -> None:
+        await warm_up(self._services, self.role)
+
+    async def _listen(self) -> None:
+        self._grpc = GrpcServer(self._services, self.role)
+        await self._grpc.start()
+        await self._grpc.set_ready(True)
+
+    def _load(self) -> float:
+        raise NotImplementedError
+
+
+class LlmReplica(Replica):
+    role = Role.LLM
+
+    async def check_health(self) -> None:
+        if failure := getattr(self._model.engine, "failure", None):
+            raise RuntimeError(failure)
+
+    async def _prepare(self) -> None:
+        self._llm = self._services.llm = LlmService(self._services.settings.llm)
+        self._model = await self._llm.load(Language.ENGLISH)
+
+    def _load(self) -> float:
+        return self._llm.open_streams
+
+
+class PredictorReplica(Replica):
+    role = Role.PREDICTOR
+
+    async def _prepare(self) -> None:
+        await super()._prepare()
+        predictor = self._services.predictor
+        for language in Language:
+            await predictor.predict(PredictRequest(level=language.levels[0], candidates=["a"]))
+        self._timed = self._services.predictor = TimedPredictor(predictor)  # type: ignore[assignment]
+
+    def _load(self) -> float:
+        return self._timed.take_load()
+
+
+class OrchestratorReplica(Replica):
+    """All on a node share its gRPC and HTTP ports, and the kernel deals out the connections."""
+
+    role = Role.ORCHESTRATOR
+
+    async def check_health(self) -> None:
+        if self._following.done():
+            self._following.result()
+
+    async def __del__(self) -> None:
+        if self._grpc:
+            async with self._running:
+                self._following.cancel()
+                # The others take new calls, so this one must stop listening rather than refuse.
+                for listener in self._http.servers:
+                    listener.close()
+                for connection in list(self._http.server_state.connections):
+                    connection.shutdown()
+                await asyncio.gather(self._grpc.stop(), self._http.drain())
+
+    def _settings(self, settings: Settings) -> Settings:
+        return settings.model_copy(update={"share_ports": True})
+
+    async def _prepare(self) -> None:
+        services = self._services
+        self._llm = services.llm = RemoteLlm("", services.settings)
+        self._predictor = services.predictor = RemotePredictor("", services.settings)
+        services.collector = ClusterCollector()
+        await super()._prepare()
+
+    async def _listen(self) -> None:
+        self._http = HttpServer(self._services, self._profile.http_port, chat=True)
+        self._grpc = GrpcServer(self._services, self.role)
+        await self._grpc.start()
+        self._running = AsyncExitStack()
+        await self._running.enter_async_context(self._http.running())
+        await self._find_replicas(self._grpc)
+        self._following = asyncio.create_task(self._follow_replicas(self._grpc))
+
+    async def _follow_replicas(self, server: GrpcServer) -> None:
+        while True:
+            await asyncio.sleep(FOLLOW_EVERY_S)
+            # While Serve's controller restarts, the last list stands.
+            with suppress(RayError, RayServeException):
+                await self._find_replicas(server)
+
+    async def _find_replicas(self, server: GrpcServer) -> None:
+        running = await asyncio.to_thread(running_replicas)
+        await self._llm.replicas.update([replica.address for replica in running["llm"]])
+        await self._predictor.replicas.update([replica.address for replica in running["predictor"]])
+        ready = bool(running["llm"] and running["predictor"])
+        self._http.phase = Phase.READY if ready else Phase.LOADING
+        await server.set_ready(ready)
+
+    def _load(self) -> float:
+        return self._services.orchestrator.open_replies
