@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import torch
 from pydantic import BaseModel
 from transformers import (
     AutoConfig,
@@ -40,16 +41,20 @@ def load_classifier(language: Language, settings: PredictorSettings) -> Classifi
         conventions = _conventions(name, config)
         levels = _levels(name, language, config, checkpoint.levels)
         device = choose_device(settings.device)
-        narrow = device.type == "cpu" and config.hidden_size < _NARROW
-        dtype = "float32" if narrow and settings.dtype == "auto" else settings.dtype
+        dtype = _auto_dtype(config, device) if settings.dtype == "auto" else settings.dtype
         model, report = AutoModelForSequenceClassification.from_pretrained(
-            name, dtype=choose_dtype(dtype, device), output_loading_info=True
+            name, dtype=dtype, output_loading_info=True
         )
         tokenizer = AutoTokenizer.from_pretrained(name)
     if report["missing_keys"]:
         raise FailedPrecondition(f"{name} has no trained classifier; `onlevel train` makes one")
     end_marker = conventions.end_marker if checkpoint.end_marker is None else checkpoint.end_marker
     return Classifier(model.to(device), tokenizer, levels, end_marker, conventions.per_token)
+
+
+def _auto_dtype(config: PreTrainedConfig, device: torch.device) -> torch.dtype:
+    narrow = device.type == "cpu" and config.hidden_size < _NARROW
+    return torch.float32 if narrow else choose_dtype("auto", device)
 
 
 def _conventions(name: str, config: PreTrainedConfig) -> Conventions:

@@ -10,6 +10,7 @@ from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
 from onlevel_predictor.settings import PredictorName, PredictorSettings
+from onlevel_runtime import metrics
 from onlevel_runtime.lazy import Lazy
 from onlevel_runtime.learners import Learners
 
@@ -43,6 +44,7 @@ class PredictorService:
             scores = self._for_learner(list(response.scores), request, learner, name)
             response.scores[:] = [min(max(score, FLOOR), 0) for score in scores]
         response.compute_ms = (time.perf_counter() - start) * 1000 - response.queue_ms
+        metrics.observe_prediction(name, response)
         return response
 
     def _for_learner(

@@ -1,0 +1,37 @@
+"""Everything that decides what a training run produces."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from onlevel_meter.levels import Language
+
+SMALL = "small"
+# The paper's settings for fine-tuning, and what a small model needs to learn from scratch.
+FINE_TUNING = {"label": "sentence", "epochs": 3, "batch_size": 16, "learning_rate": 5e-5}
+FROM_SCRATCH = {"label": "rest", "epochs": 1, "batch_size": 256, "learning_rate": 4e-3}
+
+
+class Recipe(BaseModel, frozen=True):
+    language: Language
+    texts: list[Path] = []
+    labelled: list[Path] = []
+    base: str
+    teacher: str | None = None
+    label: Literal["sentence", "rest"]
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    max_sentences: int | None = None
+    prefixes: int | None = None
+    """How many to draw. Default: one for each word."""
+    held_out: int
+    seed: int
+    credits: list[str] = []
+
+    @classmethod
+    def with_defaults(cls, **options: object) -> "Recipe":
+        given = {name: value for name, value in options.items() if value is not None}
+        defaults = FROM_SCRATCH if given.get("base") == SMALL else FINE_TUNING
+        return cls.model_validate(defaults | given)
