@@ -79,7 +79,9 @@ def read_shape(name: str, settings: LlmSettings) -> Shape:
         whole = AutoConfig.from_pretrained(
             name, revision=settings.vllm.get("revision"), trust_remote_code=False
         )
-        model = AutoModelForCausalLM.from_config(whole, dtype=torch.float32, trust_remote_code=False)
+        model = AutoModelForCausalLM.from_config(
+            whole, dtype=torch.float32, trust_remote_code=False
+        )
     config = whole.get_text_config()
     layers, heads = config.num_hidden_layers, config.num_attention_heads
     embedding = model.get_input_embeddings().weight.numel()

@@ -18,16 +18,18 @@ from onlevel_runtime.batching import Batcher
 
 # A stream silent for this long gives up its blocks. It can still go on, from the prefix cache.
 IDLE_S = 10.0
+# The most of one prompt that a step takes, so that the replies in progress keep moving.
+PROMPT_PIECE_TOKENS = 512
 
 log = logging.getLogger(__name__)
 
 
 def engine_arguments(name: str, settings: LlmSettings) -> dict[str, Any]:
     """vLLM's `EngineArgs` for these settings."""
+    longest = settings.max_context_tokens or PROMPT_PIECE_TOKENS
     defaults = {
         "enable_prefix_caching": True,
-        # A long prompt enters in pieces, so that it never stalls the replies in progress for long.
-        "long_prefill_token_threshold": 512,
+        "long_prefill_token_threshold": min(PROMPT_PIECE_TOKENS, longest),
         "disable_log_stats": True,
     }
     fixed = {
@@ -68,7 +70,7 @@ class VllmEngine:
         self.batcher = Batcher(self._step, settings.max_streams)
         try:
             self.sessions = self.batcher.thread.submit(Sessions, arguments).result()
-        except (TypeError, ValueError, RuntimeError) as error:
+        except Exception as error:
             raise FailedPrecondition(f"vLLM can't start: {' '.join(str(error).split())}") from error
         config = self.sessions.vllm.vllm_config
         self.block_tokens: int = config.cache_config.block_size
@@ -79,6 +81,8 @@ class VllmEngine:
         )
         self.vocabulary_size: int = config.model_config.get_vocab_size()
         self.failure: str | None = None
+        """Set for good once vLLM has stopped: only a new process can serve again."""
+        self.sessions.vllm.model_executor.register_failure_callback(self._fail)
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator["_Context"]:
@@ -92,11 +96,13 @@ class VllmEngine:
         if not self.failure:
             try:
                 return self.sessions.step(questions)
-            except Exception as error:
-                # vLLM doesn't recover from a failed step, such as one that lost a rank.
-                log.exception("vLLM has stopped")
-                self.failure = f"vLLM has stopped ({type(error).__name__}); restart this service"
+            except Exception:
+                log.exception("a step of vLLM failed")
+                self._fail()
         raise Unavailable(self.failure)
+
+    def _fail(self) -> None:
+        self.failure = "vLLM has stopped; see the LLM service's log, and restart it"
 
 
 class _Context:

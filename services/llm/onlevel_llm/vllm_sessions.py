@@ -11,11 +11,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from vllm import EngineArgs, LLMEngine, SamplingParams
 from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind
 
 from onlevel_llm.engine import MAX_TOP_K, TopK
+from vllm import EngineArgs, LLMEngine, SamplingParams
 
 _ONE_STEP = SamplingParams(
     max_tokens=1,
@@ -41,6 +41,10 @@ class Sessions:
         self.vllm = LLMEngine.from_engine_args(EngineArgs(**arguments))
         self._sessions: dict[Hashable, _Session] = {}
         self._unanswered: dict[str, _Session] = {}
+        # vLLM compiles its top-k code at first use, which no learner should wait for.
+        while not self.step([("warm-up", [0])])[0]:
+            pass
+        self.end("warm-up")
 
     def step(self, questions: list[tuple[Hashable, list[int]]]) -> list[TopK | None]:
         """What follows each stream's tokens. None means ask again: some take several steps."""

@@ -1,0 +1,172 @@
+"""The engine contract, and what is particular to vLLM, on its CPU build."""
+
+import asyncio
+import multiprocessing
+from contextlib import asynccontextmanager
+from itertools import chain
+
+import pytest
+
+from llm import test_engine_contract as contract
+from llm.test_engine_contract import MAX_STREAMS, random_tokens, write
+from models import CHAT_MODEL
+from onlevel.calls import generate_request
+from onlevel.errors import Unavailable
+from onlevel_host.assembly import Services
+from onlevel_host.settings import Settings
+from onlevel_llm import vllm_engine
+from onlevel_llm.service import LlmService
+from onlevel_llm.settings import LlmSettings
+
+BLOCK_TOKENS = 32
+# Room for three full contexts, so that eight long streams must take turns.
+ON_CPU = {"enforce_eager": True, "block_size": BLOCK_TOKENS, "num_gpu_blocks_override": 121}
+# The CPU build makes a pipeline's buffers in a warm-up, which it skips when told to be eager.
+PIPELINED_ON_CPU = ON_CPU | {"enforce_eager": False, "compilation_config": {"mode": 1}}
+
+
+def scheduler_of(engine):
+    return engine.sessions.vllm.engine_core.engine_core.scheduler
+
+
+async def settle(engine):
+    await asyncio.wrap_future(engine.batcher.thread.submit(lambda: None))
+
+
+async def replies(services, questions, max_tokens):
+    async def reply(seed, question):
+        request = generate_request(
+            question, "A1", seed=seed, max_tokens=max_tokens, predictor="lexicon"
+        )
+        return [piece async for piece in services.orchestrator.generate(request)][-1].reply.text
+
+    return await asyncio.gather(*(reply(*numbered) for numbered in enumerate(questions)))
+
+
+async def assert_same_replies_as_transformers(service, settings, max_tokens):
+    questions = ["Why do volcanoes erupt?", "What is inflation?", "How do vaccines work?"]
+    plain = settings.model_dump(include={"model", "device", "dtype"})
+    services = Services(Settings(llm=plain))
+    expected = await replies(services, questions, max_tokens)
+    services.llm = service
+    del services.orchestrator
+    assert all(expected)
+    assert await replies(services, questions, max_tokens) == expected
+
+
+@asynccontextmanager
+async def running(settings):
+    service = LlmService(settings)
+    engine = (await service.load("en")).engine
+    try:
+        yield service
+    finally:
+        engine.batcher.thread.submit(engine.sessions.vllm.engine_core.shutdown).result()
+
+
+class TestOneRank(contract.TestEngine):
+    @classmethod
+    def engine_settings(cls):
+        return {"engine": "vllm", "vllm": ON_CPU}
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    async def service(cls, settings):
+        async with running(settings) as service:
+            yield service
+
+    @pytest.fixture(autouse=True)
+    async def accounts_balance(self, engine):
+        free = engine.blocks.free
+        yield
+        await settle(engine)
+        assert engine.blocks.free == free
+        assert scheduler_of(engine).requests == {}
+        assert engine.sessions.vllm.get_num_unfinished_requests() == 0
+
+    @pytest.fixture
+    def steps(self, engine, monkeypatch):
+        """For each forward pass, how many tokens of each stream it computed."""
+        scheduler, steps = scheduler_of(engine), []
+        schedule = scheduler.schedule
+
+        def recording(*arguments):
+            output = schedule(*arguments)
+            if output.num_scheduled_tokens:
+                steps.append(list(output.num_scheduled_tokens.values()))
+            return output
+
+        monkeypatch.setattr(scheduler, "schedule", recording)
+        return steps
+
+    async def test_same_replies_as_the_transformers_engine(self, service, settings):
+        await assert_same_replies_as_transformers(service, settings, max_tokens=30)
+
+    async def test_streams_in_step_share_each_pass(self, engine, steps):
+        prompts = [random_tokens(100 + n, 10) for n in range(MAX_STREAMS)]
+        await asyncio.gather(*(write(engine, prompt, steps=20) for prompt in prompts))
+        assert steps == [[10] * MAX_STREAMS] + [[1] * MAX_STREAMS] * 19
+
+    async def test_a_rewind_is_one_pass_over_at_most_a_block(self, engine, steps):
+        await write(engine, random_tokens(110, 250), steps=60, rewinds=0.3)
+        assert len(steps) == 60
+        assert 1 < max(chain(*steps[1:])) <= BLOCK_TOKENS
+
+    async def test_a_long_prompt_enters_beside_the_replies_in_progress(self, engine, steps):
+        await asyncio.gather(
+            write(engine, random_tokens(111, 10), steps=6),
+            write(engine, random_tokens(112, 1200), steps=1),
+        )
+        assert max(chain(*steps)) == 512
+        assert any(1 in step and max(step) > 1 for step in steps)
+
+    async def test_streams_that_overflow_the_cache_take_turns(self, engine, check):
+        # Four fill the cache exactly, and then each needs one more block.
+        streams = [write(engine, random_tokens(120 + n, 958), steps=6) for n in range(MAX_STREAMS)]
+        for exchanges in await asyncio.wait_for(asyncio.gather(*streams), timeout=60):
+            check(*exchanges[-1])
+
+    async def test_a_silent_stream_gives_up_its_blocks(self, engine, check, monkeypatch):
+        monkeypatch.setattr(vllm_engine, "IDLE_S", 0.01)
+        prompt = random_tokens(130, 100)
+        async with engine.open() as context:
+            await context.next_tokens(prompt)
+            await asyncio.sleep(0.05)
+            await settle(engine)
+            assert scheduler_of(engine).requests == {}
+            check([*prompt, 500], await context.next_tokens([*prompt, 500]))
+
+
+class TestTwoTensorRanks(TestOneRank):
+    @classmethod
+    def engine_settings(cls):
+        return {"engine": "vllm", "vllm": ON_CPU, "tensor_parallel": 2}
+
+
+class TestTwoPipelineStages(TestOneRank):
+    @classmethod
+    def engine_settings(cls):
+        return {"engine": "vllm", "vllm": PIPELINED_ON_CPU, "pipeline_parallel": 2}
+
+
+async def test_a_real_model_writes_the_same_replies_until_a_rank_dies():
+    settings = LlmSettings(
+        model=CHAT_MODEL,
+        engine="vllm",
+        device="cpu",
+        dtype="float32",
+        pipeline_parallel=2,
+        max_context_tokens=1024,
+        vllm=PIPELINED_ON_CPU,
+    )
+    others = set(multiprocessing.active_children())
+    async with running(settings) as service:
+        await assert_same_replies_as_transformers(service, settings, max_tokens=30)
+        rank, _ = set(multiprocessing.active_children()) - others
+        engine = (await service.load("en")).engine
+        stream = asyncio.create_task(write(engine, random_tokens(1, 10), steps=900))
+        await asyncio.sleep(0.5)
+        rank.kill()
+        for attempt in (stream, write(engine, random_tokens(2, 10), steps=1)):
+            with pytest.raises(Unavailable, match="vLLM has stopped"):
+                await asyncio.wait_for(attempt, timeout=60)
