@@ -8,27 +8,34 @@ const LAST_KANA = /[ぁ-ん]*$/;
 /** `reading` is that of the dictionary form. Where it does not fit the text, none is shown. */
 export function withFurigana(text, { lemma, reading }, textAfter) {
   if (!KANJI_RUN.test(text) || !reading) return [text];
-  if (lemma === "来る") return [ruby("来", stemOfKuru(text.slice(1) + textAfter)), text.slice(1)];
+  const sound = changingSound(lemma, text.slice(1) + textAfter);
+  if (sound) return [ruby(text[0], sound), text.slice(1)];
   const ending = lemma.match(LAST_KANA)[0];
   const stem = lemma.slice(0, lemma.length - ending.length);
-  if (ending && text.startsWith(stem) && reading.endsWith(ending)) {
-    return [...aligned(stem, reading.slice(0, -ending.length)), text.slice(stem.length)];
+  if (stem && text.startsWith(stem) && reading.endsWith(ending)) {
+    const stemReading = reading.slice(0, reading.length - ending.length);
+    return [...(aligned(stem, stemReading) ?? [stem]), text.slice(stem.length)];
   }
-  return aligned(text, reading);
+  // The text is spelt unlike its lemma. If it is inflected too, the reading's last kana is gone.
+  for (let end = text.length; /[ぁ-ん]/.test(text[end - 1]); end--) {
+    const start = text.slice(0, end);
+    const parts = aligned(start, reading) ?? aligned(start, reading.slice(0, -1));
+    if (parts) return [...parts, text.slice(end)];
+  }
+  return aligned(text, reading) ?? [text];
 }
 
 function aligned(text, reading) {
   const runs = text.split(KANJI_RUN).filter(Boolean);
-  const patterns = runs.map((run) => (KANJI_RUN.test(run) ? "(.+?)" : `(.{${run.length}})`));
-  const match = reading.match(`^${runs.map((run, i) => literal(run) ?? patterns[i]).join("")}$`);
-  if (!match) return [text];
-  return runs.map((run, i) => (KANJI_RUN.test(run) ? ruby(run, match[i + 1]) : run));
+  const patternOf = (run) => (KANJI_RUN.test(run) ? ".+?" : run.replace(/[^ぁ-ん]/gu, "."));
+  const match = reading.match(`^${runs.map((run) => `(${patternOf(run)})`).join("")}$`);
+  return match && runs.map((run, i) => (KANJI_RUN.test(run) ? ruby(run, match[i + 1]) : run));
 }
 
-const literal = (run) => (/^[ぁ-ん]+$/.test(run) ? `(${run})` : null);
-
-/** The one verb whose kanji changes its sound as it inflects. */
-function stemOfKuru(following) {
+/** Two first-lesson kanji sound different according to what follows them. */
+function changingSound(lemma, following) {
+  if (lemma === "何" && /^[をがもかに]/.test(following)) return "なに";
+  if (lemma !== "来る") return null;
   if (/^(る|れば)/.test(following)) return "く";
   return /^(な[いかくけ]|よう|い|られ|れ|させ|ず)/.test(following) ? "こ" : "き";
 }

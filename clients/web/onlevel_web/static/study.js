@@ -96,7 +96,7 @@ function topicChoice() {
     "section",
     { class: "welcome" },
     element("h2", {}, "Choose a topic"),
-    element("p", {}, "After each reply, press every word that you did not understand."),
+    element("p", {}, "After each reply, press or select whatever you did not understand."),
     element("div", { class: "topics", lang: language() }, choices),
   );
 }
@@ -108,6 +108,14 @@ function roundView(round, index) {
     store.update(() => (round.marked = isMarked(word) ? others : [...others, word]));
   };
   const stateOf = (word) => (isMarked(word) ? "marked" : null);
+  const text = passage(round, { key: index, language: language(), stateOf, onPress });
+  text.onmouseup = () => {
+    const selection = getSelection();
+    if (selection.isCollapsed) return;
+    const selected = (word, i) => selection.containsNode(text.children[i].firstChild, true);
+    const marked = round.words.filter((word, i) => isMarked(word) || selected(word, i));
+    store.update(() => (round.marked = marked));
+  };
   const answer = (label, understood) => {
     const record = () => {
       store.update(() => (round.understood = understood));
@@ -115,10 +123,10 @@ function roundView(round, index) {
     };
     return button(label, record, { "aria-pressed": String(round.understood === understood) });
   };
-  const question = element("span", {}, "Did you understand the reply as a whole?");
+  const question = element("span", {}, "Mark what was unclear. Did you understand it overall?");
   return exchange(
     round.message,
-    passage(round, { key: index, language: language(), stateOf, onPress }),
+    text,
     element("footer", { class: "verdict" }, question, answer("Yes", true), answer("No", false)),
   );
 }
