@@ -42,7 +42,7 @@ def figures(data: Path) -> Iterator[Figure]:
         seconds = _seconds(partial(meter.score, "", learner))
         yield Figure(f"{language.name.title()}: seconds to load", seconds)
     yield from accuracy(meter, data)
-    yield from _reading_speed(meter, data)
+    yield from _reading_speed(data)
     for language in Language:
         yield from _predicting_speed(meter, data, language)
 
@@ -95,32 +95,40 @@ def spearman(pairs: Sequence[tuple[float, float]]) -> float:
     return float(np.corrcoef([ranks(values) for values in zip(*pairs, strict=True)])[0, 1])
 
 
-def _reading_speed(meter: Meter, data: Path) -> Iterator[Figure]:
-    turns = _chat(data, Language.JAPANESE, 40_000)
-    text, tenth = "\n".join(turns), "\n".join(turns[::10])
-    tokenizer, learner = Dictionary().tokenizer(), _BEGINNERS[Language.JAPANESE]
+def _reading_speed(data: Path) -> Iterator[Figure]:
+    meter, learner = Meter(), _BEGINNERS[Language.JAPANESE]
+    meter.score("", learner)
+    tokenizer = Dictionary().tokenizer()
 
-    def bare_sudachi() -> list[tuple[object, ...]]:
+    def bare_sudachi(turns: list[str]) -> object:
         return [
-            (t.begin(), t.end(), t.dictionary_form(), t.normalized_form(), t.reading_form(), pos)
+            (t.begin(), t.end(), t.dictionary_form(), t.reading_form(), t.part_of_speech())
             for turn in turns
             for t in tokenizer.tokenize(turn)
-            for pos in [t.part_of_speech()]
         ]
 
-    jobs: list[Callable[[], object]] = [
-        bare_sudachi,
-        lambda: meter.score(text, learner),
-        lambda: [meter.score(turn, learner) for turn in turns],
-        lambda: meter.score(tenth, learner),
+    def as_one_text(turns: list[str]) -> object:
+        return meter.score("\n".join(turns), learner)
+
+    def turn_by_turn(turns: list[str]) -> object:
+        return [meter.score(turn, learner) for turn in turns]
+
+    # The jobs alternate, so that a busy machine slows them all alike.
+    turns = _chat(data, Language.JAPANESE, 50_000)
+    batches = [turns[start : start + 1000] for start in range(0, len(turns), 1000)]
+    jobs = (as_one_text, bare_sudachi, as_one_text, turn_by_turn)
+    times = [[_seconds(partial(job, batch)) for job in jobs] for batch in batches]
+    first_reading, bare, second_reading, by_turn = np.sum(times, axis=0)
+    characters = sum(map(len, turns))
+    yield Figure("Japanese: thousand characters a second", characters / first_reading / 1e3)
+    yield Figure("  over bare Sudachi's speed", bare / first_reading, "≥ 0.5")
+    yield Figure("  the same, with every word seen before", bare / second_reading)
+    yield Figure("  and with a call for each chat turn", bare / by_turn)
+    growth = [
+        _seconds(partial(as_one_text, batch * 10)) / _seconds(partial(as_one_text, batch))
+        for batch in batches[:5]
     ]
-    times = np.array([[_seconds(job) for job in jobs] for _ in range(3)])
-    bare, whole, by_turn, small = times.min(axis=0)
-    yield Figure("Japanese: thousand characters a second", len(text) / whole / 1e3)
-    yield Figure("  over bare Sudachi's speed, one long text", bare / whole, "≥ 0.5")
-    yield Figure("  the same, with no word seen before", bare / times[0, 1], "≥ 0.5")
-    yield Figure("  the same, a call for each chat turn", bare / by_turn)
-    yield Figure("  time for ten times the text", whole / small, "10")
+    yield Figure("  time for ten times the text", float(np.median(growth)), "10")
 
 
 def _predicting_speed(meter: Meter, data: Path, language: Language) -> Iterator[Figure]:

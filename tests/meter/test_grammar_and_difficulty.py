@@ -1,3 +1,5 @@
+from itertools import islice
+
 import pytest
 
 from onlevel_eval.meter import accuracy
@@ -85,6 +87,6 @@ def test_sentences(sentences):
 
 
 def test_agreement_with_people(meter, shared_data):
-    measured = {figure.name: figure.value for figure in accuracy(meter, shared_data)}
+    measured = {figure.name: figure.value for figure in islice(accuracy(meter, shared_data), 6)}
     assert measured["F1 on learners' marks"] >= 0.52
     assert measured["Spearman of difficulty, CEFR-SP dev"] >= 0.70

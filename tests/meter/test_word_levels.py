@@ -4,10 +4,10 @@ from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Level
 
 FIRST_YEAR = {
-    "N5": """こんにちは こんばんは おはようございます ありがとう ありがとうございました すみません
-        さようなら どんな 良い いい よい 父 母 顔 日本語 日本人 アメリカ人 見る 観る わかる 分かる 判る
-        三つ 二人 五枚 2本 三冊 一匹 四回 二十歳 五時半 三百円 お茶 お名前 子供たち 男の人 食べませんでした
-        高くない 勉強しています 待ってください 鍵 ｶﾞｯｺｳ""",
+    "N5": """こんにちは こんばんは おはようございます ありがとう ありがとうございました
+        すみません さようなら どんな 良い いい よい 父 母 顔 日本語 日本人 アメリカ人 見る 観る
+        わかる 分かる 判る 三つ 二人 五枚 2本 三冊 一匹 四回 二十歳 五時半 三百円 お茶 お名前
+        子供たち 男の人 食べませんでした 高くない 勉強しています 待ってください 鍵 ｶﾞｯｺｳ""",
     "A1": """hello goodbye teacher children went better running don't can't won't I'm she’s
         teacher's Monday English hundred 3rd 1990s 10:30 o'clock e-mail T-shirt a.m. floor
         beautiful favourite""",
@@ -29,7 +29,7 @@ def test_a_rare_derivative_does_not_take_its_stems_level(missed, word):
 @pytest.mark.parametrize(
     ("text", "level", "expected"),
     [
-        ("It is Ubiquitous and MAGNIFICENT", "A1", ["Ubiquitous", "MAGNIFICENT"]),
+        ("It is Plausible and MAGNIFICENT", "A1", ["Plausible", "MAGNIFICENT"]),
         ("Whereas I like Photosynthesi", "A1", ["Whereas", "Photosynthesi"]),
         ("I like 猫 and blorfs", "C2", ["猫", "blorfs"]),
         ("Tom and Aiko Nobbs saw NASA in Paris", "A1", []),

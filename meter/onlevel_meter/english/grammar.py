@@ -70,6 +70,8 @@ class Grammar:
 def _compile_step(step: str) -> str:
     if step == "^":
         return r"(?<=\./ )"
+    if step == "_":
+        return r"[^ .,]++ "
     if step == "...":
         return r"(?:[^ .]++ ){0,6}?"
     choices = step.strip("?!")

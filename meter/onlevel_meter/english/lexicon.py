@@ -30,7 +30,9 @@ _SUFFIXED = re.compile(
     r"|i[sz]e|ify|[ae]n(?:t|c[ey])|ure|age|ship|hood|ate|[aeo]ry|ish|ing|ed)+"
 )
 _NAME_IF_COMMONER_THAN = 3.6
-_COMMON_NOUN_ENDING = re.compile(r"...(?:tion|sion|ness|ment|ity|ism|ous|ful|less|ically|ing)s?$")
+_NO_NAMES_ENDING = re.compile(
+    r"....(?:[ts]ion|ness|ment|ity|is[mt]|ous|ful|less|ing|[ai]ble|ive|ical|onal|(?<![eb]r)ly)s?$"
+)
 _CONTRACTION = re.compile(r"(.+?)(?:n't|'(?:s|m|d|re|ve|ll))+")
 _NEGATED = {"can't": "can", "cannot": "can", "won't": "will", "shan't": "shall"}
 _LATIN = re.compile(r"[a-zà-öø-ɏ'.-]+")
@@ -112,9 +114,11 @@ class Lexicon:
 
     def _heads(self, word: str) -> Iterator[str]:
         bases = self._bases.get(word, [])
-        if not bases and word not in self.inflections and word.endswith("s"):
-            # The table lacks the plurals of many nouns that are seldom counted.
-            bases = [word[:-1]] if len(word) > 3 and word[:-1] in self.inflections else []
+        if not bases and word not in self.inflections and len(word) > 3 and word.endswith("s"):
+            # The table lacks new nouns, and the plurals of those that are seldom counted.
+            singular, zipf = word[:-1], self.frequencies.zipf
+            if singular in self.inflections or zipf(singular) > zipf(word):
+                bases = [singular]
         if word in self.inflections or not bases:
             yield word
         if word not in self.overlay:
@@ -144,15 +148,20 @@ class Lexicon:
         word = written.lower()
         if len(word) == 1:
             return Kind.GUESSED_NAME
-        if written in self._names:
+        if written in self._names or (len(word) == 2 and written.isupper()):
             return Kind.NAME
         if written.islower() or common.lemma in self.inflections:
             return None
-        if _COMMON_NOUN_ENDING.search(word) and common.zipf:
+        if _NO_NAMES_ENDING.search(word) or self._is_listed_as_no_name(common.lemma):
             return None
         if common.zipf >= _NAME_IF_COMMONER_THAN:
             return Kind.NAME
         return None if written[0].islower() or self._is_cut_short(common) else Kind.GUESSED_NAME
+
+    def _is_listed_as_no_name(self, word: str) -> bool:
+        if self._listed_rank(word) is None:
+            return False
+        return "NNP" not in self._cefrpy.get_all_pos_for_word_as_str(word)
 
     def _is_cut_short(self, word: Lexeme) -> bool:
         if len(word.lemma) < 5 or word.zipf > 2:

@@ -54,7 +54,8 @@ class Grammar:
         major, _, _, _, conjugation, form = morpheme.part_of_speech()
         is_stem = form.startswith(("連用形-一般", "語幹")) or major == "形状詞"
         is_noun = major in ("名詞", "代名詞", "接尾辞")
-        role = "S" if is_stem else "P" if form != "*" else "N" if is_noun else "."
+        is_predicate = form not in ("*", "連用形-ニ")
+        role = "S" if is_stem else "P" if is_predicate else "N" if is_noun else "."
         written, normal = morpheme.dictionary_form(), morpheme.normalized_form()
         keys = [f"{written}:{form[:3]}"]
         if major in ("助詞", "助動詞"):

@@ -52,7 +52,7 @@ class Lexicon:
         if not has_japanese(written):
             return None if major == "補助記号" and written == "ー" else _foreign(morpheme)
         if is_function_word(morpheme):
-            level = self._function_words.get(written, Level.N2)
+            level = self._function_words.get(written.rstrip("ーぁぃぅぇぉっ"), Level.N2)
             return Lexeme(written, level, Kind.GRAMMAR, zipf=6.5 - level.rank / 2, reading=written)
         if major == "補助記号" and not has_kanji(written):
             return None
@@ -87,6 +87,9 @@ class Lexicon:
             rank = min(rank, max(part.rank for part in parts) + (len(parts) > 1))
             zipf = zipf or max(0, min(part.zipf for part in parts) - 1)
         reading = _reading(morpheme.normalized_form_morpheme())
+        # Sudachi normalises to kanji that nobody writes: 御勧め. Shorter readings are ambiguous.
+        if len(reading) > 3 and self.frequencies.zipf(reading) > self.frequencies.zipf(lemma) + 1:
+            lemma = reading
         return Lexeme(lemma, _LEVELS[rank], _kind(lemma, zipf), zipf=zipf, reading=reading)
 
     def _zipf(self, morpheme: Morpheme) -> float:

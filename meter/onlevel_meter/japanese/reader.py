@@ -16,6 +16,7 @@ from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 from onlevel_meter.phrases import Phrases
 
 _REMEMBERED_MORPHEMES = 200_000
+_LONGEST_REMEMBERED = 20
 _COMPLETIONS = 24
 _KANA_SPELLING_SHARE = 0.1
 
@@ -27,7 +28,7 @@ class JapaneseReader:
         self._grammar = Grammar()
         # Each call into Sudachi costs as much as the analysis, so a morpheme seen before is known
         # by its dictionary id alone.
-        self._seen: dict[int, tuple[Lexeme | None, Shape]] = {}
+        self._seen: dict[int | tuple[int, str], tuple[Lexeme | None, Shape]] = {}
         self._completions = lru_cache(20_000)(self._find_completions)
         self._phrases = Phrases()
         for entry in self._lexicon.list.phrases.values():
@@ -61,14 +62,19 @@ class JapaneseReader:
         return tokens, ends, shapes
 
     def _learn(self, morpheme: Morpheme) -> tuple[Lexeme | None, Shape]:
+        # Unknown words and numbers share ids, and Latin letters are judged by their case in the
+        # text, so these are remembered by spelling.
+        spelling = morpheme.word_id(), morpheme.surface()
+        if found := self._seen.get(spelling):
+            return found
         lexeme = self._lexicon.lookup(morpheme)
         found = lexeme, self._grammar.shape(morpheme)
-        # Unknown words share their ids, and Latin letters are judged by their case in the text.
-        is_latin = lexeme and lexeme.level is None and not has_japanese(lexeme.lemma)
-        if not morpheme.is_oov() and not is_latin:
-            if len(self._seen) >= _REMEMBERED_MORPHEMES:
-                self._seen.clear()
+        if len(self._seen) >= _REMEMBERED_MORPHEMES:
+            self._seen.clear()
+        if not morpheme.is_oov() and (not lexeme or has_japanese(lexeme.lemma)):
             self._seen[morpheme.word_id()] = found
+        elif len(spelling[1]) <= _LONGEST_REMEMBERED:
+            self._seen[spelling] = found
         return found
 
     def entry(self, text: str) -> list[Lexeme]:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 
 from sudachipy import Dictionary, Morpheme, MorphemeList, SplitMode
+from sudachipy.errors import SudachiError
 
 from onlevel.errors import FailedPrecondition
 
@@ -35,7 +36,7 @@ class Sudachi(threading.local):
 def open_dictionary(edition: str) -> Dictionary:
     try:
         return Dictionary(dict=edition)
-    except ModuleNotFoundError:
+    except (ModuleNotFoundError, SudachiError):
         raise FailedPrecondition(
             f"the Sudachi dictionary {edition!r} is not installed: "
             "use 'core', or for 'full' install onlevel[full-dictionary]"
