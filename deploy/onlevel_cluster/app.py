@@ -39,6 +39,8 @@ def application(service: Service, profile: Profile, replica: type[Replica]) -> s
     deployment = serve.deployment(
         name=service,
         autoscaling_config=_autoscaling(profile.replicas[service]),
+        # Serve carries only metrics, but warns when this is below the target load.
+        max_ongoing_requests=10_000,
         health_check_period_s=2,
         # The wait lets every orchestrator learn that a replica is leaving, before it does.
         graceful_shutdown_wait_loop_s=2,

@@ -60,6 +60,7 @@ class Call(Generic[Request]):
         self.request: Request = request
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._resume_until = 0.0
+        self._retried = False
         self._unsent: Vocabulary | None = None
         if request.vocabulary.id:
             self._unsent = Vocabulary()
@@ -82,6 +83,9 @@ class Call(Generic[Request]):
             self.request.vocabulary.CopyFrom(self._unsent)
             self._unsent = None
             return 0
-        if isinstance(error, Unavailable) and time.monotonic() < self._resume_until:
+        # A server can also die before its first piece. One more try finds another, if there is one.
+        may_retry = not self._retried or time.monotonic() < self._resume_until
+        if isinstance(error, Unavailable) and may_retry:
+            self._retried = True
             return RESUME_PAUSE_S
         raise error from None
