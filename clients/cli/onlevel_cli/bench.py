@@ -1,7 +1,7 @@
 """`onlevel bench`."""
 
 import asyncio
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -19,7 +19,7 @@ def bench(
         str | None, typer.Option(help="A fine-tuned English ModernBERT-base, for `paper`.")
     ] = None,
     dtype: Annotated[
-        Literal["bfloat16", "float16", "float32", "auto"],
+        str,
         typer.Option(help="The LLM's in both arms. `embedded` and `start-up` use the settings."),
     ] = "bfloat16",
     tokens: Annotated[int, typer.Option(min=8, max=512, help="In each reply.")] = 32,
@@ -32,6 +32,7 @@ def bench(
     from onlevel_host.settings import load_settings
 
     settings = load_settings(llm={"model": model})
+    load_settings(llm={"dtype": dtype})  # Refuses a dtype that the engine lacks.
     if japanese_model:
         english_model = settings.llm.models["en"]
         models = {"model": None, "english_model": english_model, "japanese_model": japanese_model}

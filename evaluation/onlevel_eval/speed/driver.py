@@ -2,8 +2,9 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import count, islice, takewhile
 from time import perf_counter
 from typing import TypeAlias
 
@@ -13,6 +14,7 @@ from onlevel.errors import DeadlineExceeded, OnlevelError
 MAX_IN_FLIGHT = 10_000
 # A server's first call may have a model to download.
 WARM_UP_TIMEOUT_S = 600
+_GROUP = 16
 
 
 @dataclass(slots=True)
@@ -106,8 +108,8 @@ async def drive(send: Send, load: Load) -> Run:
         await asyncio.gather(*(one_after_another() for _ in range(load.concurrency)))
         return run
 
-    due, gaps, in_flight = run.start, random.Random(0), set[asyncio.Task[None]]()
-    while due < end and len(run.samples) != load.calls:
+    in_flight = set[asyncio.Task[None]]()
+    for due in islice(takewhile(end.__gt__, _schedule(run.start, load.rate)), load.calls):
         if (early := due - perf_counter()) > 0:
             await asyncio.sleep(early)
         sample = begin(due)
@@ -116,6 +118,13 @@ async def drive(send: Send, load: Load) -> Run:
             task.add_done_callback(in_flight.discard)
         else:
             sample.error, sample.ended = "NOT_SENT", perf_counter()
-        due += gaps.expovariate(load.rate)
     await asyncio.gather(*in_flight)
     return run
+
+
+def _schedule(start: float, rate: float) -> Iterator[float]:
+    """Calls bunch at random, as users' do, yet every group takes exactly its share of the time."""
+    chance = random.Random(0)
+    for first in count(0, _GROUP):
+        for place in sorted(chance.uniform(first, first + _GROUP) for _ in range(_GROUP)):
+            yield start + place / rate

@@ -95,7 +95,7 @@ def _charts(report: Report) -> list[Chart]:
     for name in dict.fromkeys(row["of"] for row in latency):
         rows = sorted((row for row in latency if row["of"] == name), key=_amount)
         lines = {each: {row["load"]: row[each] for row in rows} for each in PERCENTILES}
-        charts.append(Chart(f"{name} latency, ms", lines, "log"))
+        charts.append(Chart(f"{name} latency, ms", lines, logarithmic=True))
     return charts
 
 

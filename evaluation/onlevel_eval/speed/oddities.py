@@ -30,7 +30,7 @@ _NAMES = {
 }
 _FLOATS = [nan, inf, -inf, 0.0, -0.0, 5e-324, 1e-9, 0.5, 1 - 1e-16, 1.0, 2.0, -2.0, 1e308]
 _INTEGERS = [0, 1, 2, 3, 50, 51, -1, 2**31 - 1, -(2**31)]
-_WRONG_TYPES = [None, True, "", "1", 1.5, 10**30, nan, [], [[]], [None], {}, {"type": "image_url"}]
+_WRONG_TYPES: list[object] = [None, True, "", "1", 1.5, 10**30, nan, [], [[]], [None], {}, {"a": 1}]
 
 
 @dataclass(frozen=True)

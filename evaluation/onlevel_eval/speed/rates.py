@@ -34,14 +34,13 @@ STREAMS = {1: "1 stream", 8: "8 streams"}
 async def paper(rig: Rig) -> None:
     """Few tokens and rounds, since each of the paper's tokens takes a second."""
     tokens, level = max(rig.tokens // 2, 8), Level.A1
+    # Both sides need a precision that transformers has.
+    dtype = rig.dtype if "float" in rig.dtype else "bfloat16"
     with TemporaryDirectory() as folder:
         checkpoint = rig.checkpoint or _base_with_new_head(rig, folder)
-        plain = Transformers(rig.settings.llm.models["en"], rig.dtype)
-        control = PaperControl(checkpoint, rig.dtype, level, plain.tokenizer)
-        llm, predictor = (
-            rig.llm(dtype=rig.dtype),
-            {"dtype": rig.dtype, "english": {"path": checkpoint}},
-        )
+        plain = Transformers(rig.settings.llm.models["en"], dtype)
+        control = PaperControl(checkpoint, dtype, level, plain.tokenizer)
+        llm, predictor = rig.llm(dtype=dtype), {"dtype": dtype, "english": {"path": checkpoint}}
 
         async def theirs(number: int) -> list[Sample]:
             control.begin_reply()
@@ -72,7 +71,7 @@ async def embedded(rig: Rig) -> None:
         prompt = _prompt(rig, *asked(Level.A1, 1, number))
         return [await asyncio.to_thread(plain.write, prompt, rig.tokens)]
 
-    ours = partial(_write, generate, Level.A1, 1, max_tokens=rig.tokens)
+    ours: Arm[list[Sample]] = partial(_write, generate, Level.A1, 1, max_tokens=rig.tokens)
     runs = await rig.interleave({"theirs": theirs, "ours": ours})
     _compare_rates(rig, "embedded: defaults ÷ transformers", runs["ours"], runs["theirs"], 2)
 

@@ -19,7 +19,7 @@ class Chart:
     title: str
     lines: dict[str, dict[Any, float]]
     """By label, each line's points from x to y."""
-    scale: str = "linear"
+    logarithmic: bool = False
 
 
 @dataclass
@@ -66,8 +66,12 @@ class Report:
         for axes, chart in zip(panels, self.charts, strict=True):
             for label, points in chart.lines.items():
                 axes.plot(list(points), list(points.values()), marker=".", label=label)
-            axes.set(title=chart.title, yscale=chart.scale)
-            axes.set_ylim(bottom=0 if chart.scale == "linear" else None)
+            axes.set_title(chart.title)
+            if chart.logarithmic:
+                axes.set_yscale("log", base=2)
+                axes.yaxis.set_major_formatter("{x:g}")
+            else:
+                axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
             axes.tick_params("x", rotation=45)
             axes.grid(alpha=0.3)
             axes.legend()

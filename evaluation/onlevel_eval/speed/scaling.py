@@ -93,10 +93,8 @@ async def long_reply(rig: Rig) -> None:
 
 async def start_up(rig: Rig) -> None:
     for level in (Level.A1, Level.N5):
-        arm = partial(
-            asyncio.to_thread, _first_token, level, rig.settings.llm.models[level.language]
-        )
-        [runs] = (await rig.interleave({0: arm}, min(rig.rounds, 2))).values()
+        start = partial(_first_token, level, rig.settings.llm.models[level.language])
+        runs = [await asyncio.to_thread(start, number) for number in range(min(rig.rounds, 3))]
         rig.state(f"start-up: to the first token ({level.language})", "s", [s for s, _ in runs])
         rig.state(f"start-up: peak memory ({level.language})", "MiB", [mib for _, mib in runs])
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -73,11 +74,15 @@ class Server:
             raise Unavailable(f"{self._http.base_url}: {error!r}") from None
 
     async def metrics(self) -> dict[str, float]:
-        """By name, followed by the values of any labels: `onlevel:calls_total Score OK`."""
+        """Summed over replicas, by name and labels' values: `onlevel:calls_total OK Score`."""
         with self.http() as http:
             page = (await http.get("/metrics", timeout=30)).raise_for_status().text
         samples = (s for family in text_string_to_metric_families(page) for s in family.samples)
-        return {" ".join([s.name, *s.labels.values()]): s.value for s in samples}
+        totals = defaultdict[str, float](float)
+        for sample in samples:
+            labels = (v for name, v in sample.labels.items() if name not in ("service", "replica"))
+            totals[" ".join([sample.name, *labels])] += sample.value
+        return dict(totals)
 
     async def __aenter__(self) -> Self:
         return self

@@ -8,7 +8,7 @@ from statistics import median
 from time import perf_counter
 
 from onlevel.calls import generate_request
-from onlevel.errors import DeadlineExceeded
+from onlevel.errors import DeadlineExceeded, FailedPrecondition
 from onlevel.v1.common_pb2 import Vocabulary
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, GenerateResponse
 from onlevel.v1.predictor_pb2 import PredictRequest
@@ -155,7 +155,9 @@ class Soak:
             self._wrong[fault] += 1
 
     async def _memory_mib(self) -> float:
-        return (await self._server.metrics())["process_resident_memory_bytes"] / 2**20
+        if resident := (await self._server.metrics()).get("process_resident_memory_bytes"):
+            return resident / 2**20
+        raise FailedPrecondition("/metrics has no process_resident_memory_bytes; it needs Linux")
 
 
 def _vocabularies(language: Language) -> list[Vocabulary | None]:

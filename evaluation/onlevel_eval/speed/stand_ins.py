@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from onlevel.v1.llm_pb2 import DecodeResponse, DescribeResponse, Prompt
-from onlevel_orchestrator.ports import Llm
+from onlevel_orchestrator.ports import Llm, Stream
 from onlevel_runtime.batching import Batcher
 
 
@@ -55,7 +55,8 @@ class Replay:
 
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[_Stream]:
-        real, resumed_at = None, None
+        real: Stream | None = None
+        resumed_at: int | None = None
 
         async def step(reply_ids: list[int]) -> DecodeResponse:
             nonlocal real, resumed_at
@@ -65,7 +66,7 @@ class Replay:
                 real = real or await exits.enter_async_context(self._llm.open(prompt))
                 self._offers[key] = await real.candidates(list(key[1]))
                 self._offers[key].queue_ms = 0
-            elif self._step_s:
+            if self._step_s:
                 await self._batcher.submit(None, 1, regular=stream)
             return self._offers[key]
 
