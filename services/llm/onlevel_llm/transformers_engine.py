@@ -9,6 +9,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from onlevel_llm.engine import MAX_TOP_K, TopK
+from onlevel_llm.fused_layers import fuse_layers
 from onlevel_llm.kv_cache import ATTENTION, KvCache, Segment
 from onlevel_llm.settings import LlmSettings
 from onlevel_runtime import metrics
@@ -38,6 +39,7 @@ class TransformersEngine:
             raise ValueError("the transformers engine runs plain attention layers only")
         longest: int = config.max_position_embeddings
         self.context_tokens = min(longest, settings.max_context_tokens or longest)
+        fuse_layers(self._model)
         self.batcher = Batcher(self._forward, BATCH_TOKENS)
         self._finished: deque[KvCache] = deque()
         self._finished_bytes = settings.prefix_cache_mib << 20
