@@ -1,5 +1,6 @@
 """Odd, oversized and foreign requests, and uploads."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from onlevel_host.http.calls import MAX_BODY_BYTES
 from onlevel_host.http.words import MAX_UPLOAD_BYTES
 from onlevel_meter.levels import Language
 from onlevel_meter.wordlists import read_word_list
+from onlevel_meter.wordlists.tables import MAX_TEXT_BYTES
 
 CHAT = "/v1/chat/completions"
 DECK = Path(__file__).parents[1] / "wordlists" / "exports" / "current.apkg"
@@ -74,6 +76,11 @@ def test_size_limits_hold_whether_or_not_the_length_is_declared(tiny_server, htt
         response = http.post(path, content=(b" " * 2**20 for _ in range((limit >> 20) + 1)))
         assert response.status_code == 413
         assert f"{limit >> 20} MiB" in response.json()["error"]["message"]
+
+
+def test_a_file_that_unpacks_past_its_limit_is_too_large(http):
+    packed = gzip.compress(b"\n" * (MAX_TEXT_BYTES + 1), 1)
+    assert http.post("/v1/words?level=A1", content=packed).status_code == 413
 
 
 @pytest.mark.parametrize("learned_only", [False, True])

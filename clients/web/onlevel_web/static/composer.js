@@ -44,7 +44,7 @@ export function mountComposer(form, { onSend, onStop }) {
 
   return ({ language, busy }) => {
     input.lang = language;
-    input.placeholder = `Write in ${LANGUAGES[language].name}…`;
+    input.placeholder = LANGUAGES[language].placeholder;
     send.disabled = busy;
     send.hidden = busy && Boolean(onStop);
     stop.hidden = !send.hidden;

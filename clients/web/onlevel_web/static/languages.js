@@ -3,6 +3,7 @@ export const LANGUAGES = {
     name: "日本語",
     voice: "ja-JP",
     greeting: "何を話しましょうか。",
+    placeholder: "日本語で書いてください",
     levels: {
       N5: "Beginner",
       N4: "Elementary",
@@ -25,6 +26,7 @@ export const LANGUAGES = {
     name: "English",
     voice: "en-US",
     greeting: "What shall we talk about?",
+    placeholder: "Write in English",
     levels: {
       A1: "Beginner",
       A2: "Elementary",

@@ -57,9 +57,10 @@ export function mountSidebar(store, onCompare) {
 
   return () => {
     const { marks, deck } = book();
-    const languages = Object.entries(LANGUAGES).map(([code, { name, levels }]) =>
-      choice("language", name, code === language(), () => setLevel(Object.keys(levels)[0])),
-    );
+    const languages = Object.entries(LANGUAGES).map(([code, { name, levels }]) => {
+      const lastLevel = store.state[code].rounds.at(-1)?.level ?? Object.keys(levels)[0];
+      return choice("language", name, code === language(), () => setLevel(lastLevel));
+    });
     const levels = Object.keys(LANGUAGES[language()].levels).map((level) =>
       choice("level", level, level === store.state.level, () => setLevel(level)),
     );

@@ -24,24 +24,23 @@ export function vocabularyOf({ deck, marks }) {
   return { known: side(true), unknown: side(false), replaces_level: deck?.replacesLevel ?? false };
 }
 
-/** onlevel's own format, for `--known`. Anki imports it too, with the mark as a tag. */
 export function asWordList(book) {
   const { known, unknown } = vocabularyOf(book);
-  const rows = [...known.map((word) => [word, "known"]), ...unknown.map((w) => [w, "unknown"])];
-  return `#onlevel:1\n${ankiText(2, rows)}`;
+  return listFile([...known.map((w) => [w, "known"]), ...unknown.map((w) => [w, "unknown"])]);
 }
 
 /** A card for each word marked as not known, with its reading and meaning on the back. */
 export function asAnkiCards({ marks }) {
   const cards = marks.filter((mark) => !mark.known);
-  return ankiText(3, cards.map((mark) => [mark.lemma, meaningOf(mark), "unknown"]));
+  return listFile(cards.map((mark) => [mark.lemma, "unknown", meaningOf(mark)]));
 }
 
 export const meaningOf = ({ lemma, reading, gloss }) =>
   [reading !== lemma && reading, gloss].filter(Boolean).join(" · ");
 
-function ankiText(tagsColumn, rows) {
+/** onlevel's own format, for `--known`. Anki imports it too, with the mark as a tag. */
+function listFile(rows) {
   const cell = (text) => (/^#|["\t\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
   const lines = rows.map((row) => `${row.map(cell).join("\t")}\n`);
-  return `#separator:tab\n#html:false\n#tags column:${tagsColumn}\n${lines.join("")}`;
+  return `#onlevel:1\n#separator:tab\n#html:false\n#tags column:2\n${lines.join("")}`;
 }

@@ -10,14 +10,16 @@ from onlevel.v1 import common_pb2
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, ScoreRequest
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.options import MAX_MESSAGES, Method
+from onlevel_runtime.learners import MAX_WORDS
 
+MAX_PARTS = 100
 PLAIN_MODEL = "onlevel-plain"
 LEVEL_MODELS = {f"onlevel-{level.lower()}": level for level in Level}
 
 _KANA = re.compile("[ぁ-ヿ]")
 _Int32 = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 _Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63)]
-_Strings = Annotated[list[str], Field(fail_fast=True)]
+_Strings = Annotated[list[str], Field(max_length=MAX_WORDS, fail_fast=True)]
 
 
 class Body(BaseModel, strict=True):
@@ -60,9 +62,12 @@ class Part(Body):
     text: str
 
 
+_Parts = Annotated[list[Part], Field(max_length=MAX_PARTS, fail_fast=True)]
+
+
 class Message(Body):
     role: Literal["system", "developer", "user", "assistant"]
-    content: Annotated[list[Part], Field(fail_fast=True), BeforeValidator(_as_parts)] | None = None
+    content: Annotated[_Parts, BeforeValidator(_as_parts)] | None = None
 
     def proto(self) -> common_pb2.Message:
         role = "system" if self.role == "developer" else self.role

@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 from onlevel.errors import ResourceExhausted
 from onlevel_host.http.bodies import ScoreBody
 from onlevel_host.http.calls import Call
+from onlevel_host.http.errors import TooLarge
 from onlevel_meter.levels import Level
 from onlevel_meter.wordlists import parse_word_list
 from onlevel_orchestrator.service import Orchestrator
@@ -30,18 +31,17 @@ async def score(orchestrator: Orchestrator, call: Call) -> None:
 async def read_words(uploads: asyncio.Semaphore, call: Call) -> None:
     query = call.request.query_params
     language = Level.parse(query.get("level", "")).language
+    learned_only, field = query.get("learned_only", "").lower() in ("true", "1"), query.get("field")
     if uploads.locked():
         raise ResourceExhausted(f"{MAX_UPLOADS} files are being read; try again")
     async with uploads:
         data = await call.body(MAX_UPLOAD_BYTES)
         # A thread can't be cancelled, so the place is held until it ends.
         call.stop_watching()
-        words = await asyncio.to_thread(
-            parse_word_list,
-            data,
-            "file",
-            language,
-            learned_only=query.get("learned_only") == "true",
-            field=query.get("field"),
-        )
+        try:
+            words = await asyncio.to_thread(
+                parse_word_list, data, "file", language, learned_only=learned_only, field=field
+            )
+        except ResourceExhausted as error:
+            raise TooLarge(str(error)) from None
     await call.json({"known": words.known, "unknown": words.unknown, "summary": words.summary()})
