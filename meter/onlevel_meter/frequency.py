@@ -3,7 +3,7 @@
 from itertools import takewhile
 from math import log10
 
-from wordfreq import get_frequency_dict
+from wordfreq import get_frequency_dict, get_frequency_list
 
 from onlevel_meter.levels import Language
 
@@ -12,6 +12,8 @@ class Frequencies:
     def __init__(self, language: Language) -> None:
         # wordfreq's own look-ups tokenize first, which is slow and for Japanese needs MeCab.
         self._shares: dict[str, float] = get_frequency_dict(language.value)
+        # It also keeps the same words as lists, which every full garbage collection would walk.
+        get_frequency_list.cache_clear()
 
     def zipf(self, word: str) -> float:
         """log10 of the uses in a billion words: about 7 for "the", 0 for a word never seen."""

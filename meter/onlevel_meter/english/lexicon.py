@@ -4,7 +4,6 @@ import csv
 import gzip
 import re
 from bisect import bisect
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from importlib.metadata import distribution
@@ -41,10 +40,11 @@ _LATIN = re.compile(r"[a-zà-öø-ɏ'.-]+")
 class Lexicon:
     def __init__(self) -> None:
         self.frequencies = Frequencies(Language.ENGLISH)
-        self.inflections: dict[str, list[str]] = defaultdict(list)
+        # Tuples of strings, unlike lists, cost the garbage collector nothing.
+        self.inflections: dict[str, tuple[str, ...]] = {}
         self.verbs: set[str] = set()
         self.participles: set[str] = set()
-        self._bases: dict[str, list[str]] = defaultdict(list)
+        self._bases: dict[str, tuple[str, ...]] = {}
         self._names: set[str] = set()
         self._grammar: set[str] = set()
         self.overlay: dict[str, Level] = {}
@@ -70,11 +70,11 @@ class Lexicon:
         self._names = {name for name in self._names if name.lower() not in self.inflections}
 
     def _inflect(self, head: str, forms: list[str]) -> None:
-        known = self.inflections[head]
+        known = self.inflections.setdefault(head, ())
         for form in forms:
             if form and form != head and form not in known:
-                known.append(form)
-                self._bases[form].append(head)
+                known = self.inflections[head] = (*known, form)
+                self._bases[form] = (*self._bases.get(form, ()), head)
 
     def _load_overlay(self) -> None:
         for section, entry in entries("english/words.txt"):
@@ -113,12 +113,12 @@ class Lexicon:
         return Lexeme(lemma, level, kind, tuple(heads), zipf(word))
 
     def _heads(self, word: str) -> Iterator[str]:
-        bases = self._bases.get(word, [])
+        bases = self._bases.get(word, ())
         if not bases and word not in self.inflections and len(word) > 3 and word.endswith("s"):
             # The table lacks new nouns, and the plurals of those that are seldom counted.
             singular, zipf = word[:-1], self.frequencies.zipf
             if singular in self.inflections or zipf(singular) > zipf(word):
-                bases = [singular]
+                bases = (singular,)
         if word in self.inflections or not bases:
             yield word
         if word not in self.overlay:

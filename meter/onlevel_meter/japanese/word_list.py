@@ -39,7 +39,7 @@ class WordList:
         """By Sudachi's normalised form, which joins わかる, 分かる and 判る."""
         self.phrases: dict[str, Entry] = {}
         """The entries that Sudachi splits, by spelling."""
-        self._by_sound: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._by_sound: dict[tuple[str, str], tuple[str, ...]] = defaultdict(tuple)
         packaged = sorted(_packaged(), key=lambda entry: entry.level.rank)
         glossed = {entry.word: entry for entry in reversed(packaged)}
         for section, line in entries("japanese/words.txt"):
@@ -70,7 +70,7 @@ class WordList:
             if not first.gloss:
                 self.words[key] = first._replace(gloss=entry.gloss)
             if first.reading == sound:
-                self._by_sound[sound, morpheme.part_of_speech()[0]].append(key)
+                self._by_sound[sound, morpheme.part_of_speech()[0]] += (key,)
 
     def _senses(self, entry: Entry, parts: list[Morpheme]) -> list[Morpheme]:
         """The dictionary entries that a list entry stands for."""
