@@ -87,7 +87,7 @@ def _read_entries(path: Path, language: Language) -> list[tuple[str, Level]]:
     """Tables of `headword` and `CEFR` or `level`, or else a folder with a list for each level."""
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     tables = [file for file in files if re.fullmatch(r"[^.].*\.[ct]sv", file.name.lower())]
-    entries = [entry for table in tables for entry in _read_table(table)]
+    entries = [entry for table in tables for entry in _read_table(table) if entry[0]]
     if path.is_dir() and not tables:
         entries = [(word, lv) for lv, words in read_level_lists(path).items() for word in words]
     if not entries:

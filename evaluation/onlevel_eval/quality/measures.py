@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from onlevel.v1.common_pb2 import Message
 from onlevel_eval.quality.dialogues import gather
 from onlevel_eval.quality.lists import ListedWord, Lists
 from onlevel_eval.quality.store import Cache, Turn
+from onlevel_host.settings import load_settings
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language
 from onlevel_meter.meter import Meter
@@ -111,14 +114,16 @@ async def add_perplexity(rows: list[Measured], name: str, store: Cache, meter: M
 
 def add_control_error(rows: list[Measured], name: str, language: Language) -> None:
     """The squared distance from the target to the level that the classifier expects."""
-    import numpy as np
-
     from onlevel_predictor.checkpoint import load_classifier
     from onlevel_predictor.encoder import Text
-    from onlevel_predictor.settings import PredictorSettings
+    from onlevel_predictor.settings import Checkpoint
 
-    settings = PredictorSettings.model_validate({language.name.lower(): {"path": name}})
-    classifier = load_classifier(language, settings)
+    settings, section = load_settings().predictor, language.name.lower()
+    configured: Checkpoint = getattr(settings, section)
+    # Class names that were set for another checkpoint must not be applied to this one.
+    checkpoint = configured if configured.path in (None, name) else Checkpoint()
+    checkpoint = checkpoint.model_copy(update={"path": name})
+    classifier = load_classifier(language, settings.model_copy(update={section: checkpoint}))
     ranks = [level.rank for level in classifier.levels]
     for row in rows:
         if sentences := list(map(partial(Text, ended=True), split_sentences(row.turn.text))):

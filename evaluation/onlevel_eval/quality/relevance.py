@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from functools import cache, partial
+from functools import cache
 
 from onlevel.errors import FailedPrecondition, Unavailable
 from onlevel.v1.common_pb2 import Message
@@ -90,7 +90,7 @@ def _local(name: str) -> Rate:
         if isinstance(model, Likelihood):
             question = Message(role="user", content=_QUESTION.format(message=message, reply=reply))
             return model.surprise([question], "No")[0] - model.surprise([question], "Yes")[0]
-        encode = partial(model, truncation=True, return_tensors=True)
-        return torch.cosine_similarity(encode(message).mean(1), encode(reply).mean(1)).item()
+        asked, said = (torch.tensor(model(t, truncation=True)).mean(1) for t in (message, reply))
+        return torch.cosine_similarity(asked, said).item()
 
     return rate

@@ -84,11 +84,11 @@ def _draw(axes: Axes, group: Group) -> None:
         axes.plot(xs, ys, "o-" if label in curves else "s", color=color, label=label, markersize=5)
         for arm, x, y in zip(arms, xs, ys, strict=True):
             if (miss := estimate(group.ratio(arm, MISS_RATE))) and miss.low is not None:
-                axes.plot([x, x], miss[1:], color=color, alpha=0.3)
+                axes.plot([x, x], [miss.low, miss.high or 0], color=color, alpha=0.3)
             if arm in on_curves:
                 note = f"λ {group.arms[arm].fusion_lambda:g}"
                 axes.annotate(note, (x, y), (5, 4), textcoords="offset points", color=color, size=8)
-    axes.axvline(PAPER_PERPLEXITY, color="grey", linestyle=":", linewidth=1)
+    axes.axvline(PAPER_PERPLEXITY, color="grey", linestyle=":", label=f"{PAPER_PERPLEXITY}×")
     axes.set_xlabel(f"perplexity, × {group.reference}")
     axes.set_ylabel(f"miss rate, × {group.reference}")
     axes.margins(x=0.12)

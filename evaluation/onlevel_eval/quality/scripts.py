@@ -65,7 +65,7 @@ def read_texts(path: Path) -> list[str]:
     """Plain lines, or the `text` of each row in JSONL, CSV or TSV."""
     with opened(path) as file:
         content = read_text(file, None)
-        if content.lstrip().startswith("{"):
+        if path.suffix.lower() in (".json", ".jsonl") or content.lstrip().startswith("{"):
             texts = [row.get("text") for row in json_lines(content)]
         elif path.suffix.lower() in (".csv", ".tsv"):
             texts = list(_text_column(content))
