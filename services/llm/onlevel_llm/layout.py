@@ -74,7 +74,7 @@ def check_layout(name: str, settings: LlmSettings) -> None:
 
 
 def read_shape(name: str, settings: LlmSettings) -> Shape:
-    """Where the config leaves a size open this takes the least, so as to refuse nothing that fits."""
+    """Where the config leaves a size open, takes the least: what fits must not be refused."""
     with loading(name, "--model"), torch.device("meta"):
         whole = AutoConfig.from_pretrained(
             name, revision=settings.vllm.get("revision"), trust_remote_code=False

@@ -23,6 +23,7 @@ _ONE_STEP = SamplingParams(
     logprobs=MAX_TOP_K,
     flat_logprobs=True,
     detokenize=False,
+    skip_clone=True,
     output_kind=RequestOutputKind.DELTA,
 )
 
