@@ -62,3 +62,11 @@ test-vllm test-vllm-short: .venv-vllm/installed
 
 bench-vllm: .venv-vllm/installed
 	ONLEVEL_CONFIG=tests/vllm/benchmark.toml $(VLLM_PYTHON) tests/vllm/benchmark.py $(BENCH)
+
+# A real Ray cluster, where loopback is the only network.
+.PHONY: test-cluster test-cluster-short
+test-cluster-short: CLUSTER_TESTS := --short
+test-cluster test-cluster-short: dev
+	$(BIN)/hf download HuggingFaceTB/SmolLM2-135M-Instruct --quiet \
+	  --include '*.json' --include '*.safetensors'
+	tests/isolated $(BIN)/pytest tests/cluster -rsP $(CLUSTER_TESTS)

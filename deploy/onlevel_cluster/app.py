@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from ray import serve
 from ray.experimental.internal_kv import _internal_kv_get, _internal_kv_put
-from ray.serve.schema import ServeApplicationSchema
+from ray.serve.schema import DeploymentSchema, ServeApplicationSchema
 
 from onlevel_cluster.controller import APPS
 from onlevel_cluster.load import replicas_wanted
@@ -58,7 +58,7 @@ def app_config(service: Service, replicas: Replicas) -> ServeApplicationSchema:
         import_path=f"{__name__}:build",
         args={"service": service},
         route_prefix=None,
-        deployments=[{"name": service, "autoscaling_config": _autoscaling(replicas)}],
+        deployments=[DeploymentSchema(name=service, autoscaling_config=_autoscaling(replicas))],
     )
 
 

@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import ray
 from ray import serve
-from ray.exceptions import RayError
+from ray.exceptions import RayTaskError
 from ray.serve.schema import ApplicationStatus
 
 from onlevel.errors import FailedPrecondition
-from onlevel_cluster import controller
-from onlevel_cluster.app import app_config, store_profile, stored_profile
+from onlevel_cluster import controller, local
+from onlevel_cluster.app import ON_HEAD_NODE, app_config, store_profile, stored_profile
 from onlevel_cluster.controller import APPS, RunningReplica
 from onlevel_cluster.profile import SERVICES, Profile, Service
 
@@ -23,17 +23,16 @@ POLL_S = 0.5
 class ServiceStatus:
     status: str
     message: str
-    states: dict[str, int]
+    states: dict[Any, int]
     """How many replicas are starting, running, stopping and so on."""
     running: list[RunningReplica]
 
 
-def deploy(profile: Profile) -> None:
-    if status():
-        raise FailedPrecondition("onlevel is deployed here already; `onlevel cluster stop` ends it")
+def deploy(profile: Profile, report: Callable[[str], None]) -> None:
     serve.start(proxy_location="Disabled")
     store_profile(profile)
     controller.apply({service: app_config(service, profile.replicas[service]) for service in APPS})
+    wait_until_settled(profile, report)
 
 
 def status() -> dict[Service, ServiceStatus]:
@@ -47,7 +46,7 @@ def status() -> dict[Service, ServiceStatus]:
             statuses[service] = ServiceStatus(
                 status=app.status.value,
                 message=(deployment and deployment.message) or app.message,
-                states=dict(deployment.replica_states) if deployment else {},
+                states=deployment.replica_states if deployment else {},
                 running=running[service],
             )
     return statuses
@@ -70,6 +69,16 @@ def scale(service: Service, profile: Profile) -> None:
     config = controller.app_configs()[APPS[service]]
     config.deployments = app_config(service, profile.replicas[service]).deployments
     controller.apply({service: config})
+
+
+def check_vacant(profile: Profile) -> None:
+    if status():
+        raise FailedPrecondition("onlevel is deployed here already; `onlevel cluster stop` ends it")
+    check: Any = ray.remote(num_cpus=0, resources=ON_HEAD_NODE)(local.check_free)
+    try:
+        ray.get(check.remote(profile.settings.host, profile.settings.port, profile.http_port))
+    except RayTaskError as error:
+        raise FailedPrecondition(f"on the head node: {error.cause}") from None
 
 
 def check_room(profile: Profile) -> None:
@@ -105,12 +114,6 @@ def wait_until_settled(profile: Profile, report: Callable[[str], None]) -> None:
         if settled == len(SERVICES):
             return
         time.sleep(POLL_S)
-
-
-def wait_until_removed() -> None:
-    with suppress(RayError):
-        while status():
-            time.sleep(POLL_S)
 
 
 def remove() -> None:

@@ -54,5 +54,5 @@ def apply(changes: dict[Service, ServeApplicationSchema | None]) -> None:
 
 
 def _ask(method: str, *arguments: object) -> Any:
-    controller = _get_global_client()._controller
-    return ray.get(getattr(controller, method).remote(*arguments))
+    client: Any = _get_global_client()
+    return ray.get(getattr(client._controller, method).remote(*arguments))

@@ -19,7 +19,7 @@ OBJECT_STORE_BYTES = 200 << 20
 
 
 def main(head_file: Path) -> None:
-    context = ray.init(
+    ray.init(
         address="local",
         include_dashboard=False,
         object_store_memory=OBJECT_STORE_BYTES,
@@ -28,10 +28,13 @@ def main(head_file: Path) -> None:
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     draft = head_file.with_suffix(".new")
-    draft.write_text(json.dumps({"pid": os.getpid(), "address": context["gcs_address"]}))
+    address = ray.get_runtime_context().gcs_address
+    draft.write_text(json.dumps({"pid": os.getpid(), "address": address}))
     draft.replace(head_file)
     try:
         stopping.wait()
+        # A second SIGTERM does not wait for the drain.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
         control.remove()
     finally:
         ray.shutdown()

@@ -33,9 +33,14 @@ def joined(ray_address: str | None) -> Iterator[None]:
         raise FailedPrecondition(
             f"can't join Ray at {address}: {' '.join(str(error).split())}"
         ) from None
-    # Ray's own handler would abort the process in the middle of a drain.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_sigterm()
     try:
         yield
     finally:
         ray.shutdown()
+        interrupt_on_sigterm()
+
+
+def interrupt_on_sigterm() -> None:
+    """Joining and leaving both replace the handler with one that would skip the drain."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)

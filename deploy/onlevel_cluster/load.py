@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ray.serve.config import AutoscalingConfig, AutoscalingContext
+from ray.serve.config import AutoscalingContext
 
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel_orchestrator.ports import Predictor
@@ -14,10 +14,9 @@ LOAD = "load"
 def replicas_wanted(context: AutoscalingContext) -> tuple[float, dict[str, Any]]:
     """Serve's own rule, on the load that replicas report. Serve adds the delays and bounds."""
     loads = (context.aggregated_metrics or {}).get(LOAD)
-    config: AutoscalingConfig = context.config
-    if not loads:
+    if not loads or not context.config:
         return context.target_num_replicas, {}
-    return sum(loads.values()) / config.get_target_ongoing_requests(), {}
+    return sum(loads.values()) / context.config.get_target_ongoing_requests(), {}
 
 
 class TimedPredictor:

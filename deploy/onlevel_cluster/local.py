@@ -35,7 +35,7 @@ RAY_ENVIRONMENT = {
 
 def head() -> psutil.Process | None:
     """The process that holds the cluster up, if it is running."""
-    with suppress(FileNotFoundError, psutil.NoSuchProcess):
+    with suppress(FileNotFoundError, psutil.Error):
         noted = json.loads(HEAD_FILE.read_text())
         process = psutil.Process(noted["pid"])
         # Process ids are used again.
@@ -51,10 +51,13 @@ def ray_address() -> str:
     return address
 
 
-def check_can_start(host: str, *ports: int) -> None:
+def check_not_running() -> None:
     if head():
         raise FailedPrecondition("a local cluster is running; `onlevel cluster stop` ends it")
-    # Orchestrators share their ports, and would silently share them with another cluster.
+
+
+def check_free(host: str, *ports: int) -> None:
+    """Orchestrators share their ports, and would silently share them with a stranger too."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with ExitStack() as held:
         for port in ports:
@@ -67,6 +70,7 @@ def check_can_start(host: str, *ports: int) -> None:
 def start_head() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     FOLDER.chmod(0o700)
+    HEAD_FILE.unlink(missing_ok=True)
     _TOKEN_FILE.write_text(secrets.token_hex(32))
     # Without this file in its home folder, Ray probes the clouds' metadata addresses.
     (FOLDER / "ray_bootstrap_config.yaml").write_text("{}")

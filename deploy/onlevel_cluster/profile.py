@@ -71,6 +71,8 @@ def load_profile(name: str, **flags: Any) -> Profile:
         raise InvalidArgument("port, http_port: the orchestrators share them, so neither can be 0")
     if settings.llm_address or settings.predictor_address:
         raise InvalidArgument("llm_address, predictor_address: a cluster finds its own replicas")
+    if settings.more_api_keys and not settings.api_key:
+        raise InvalidArgument("api_key: the replicas need it to call each other")
     for service in SERVICES:
         profile.replicas.setdefault(service, Replicas())
     return profile

@@ -2,7 +2,7 @@
 
 import json
 import re
-import signal
+import time
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from functools import partial
@@ -45,31 +45,33 @@ def start(
     settings = chosen.settings
     Gate(settings)
     if not ray_address:
-        local.check_can_start(settings.host, settings.port, chosen.http_port)
+        local.check_not_running()
+        local.check_free(settings.host, settings.port, chosen.http_port)
     joining.prepare(ray_address)
 
     from onlevel_cluster import control
     from onlevel_llm.layout import check_layout
 
     check_layout(settings.llm.models["en"], settings.llm)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with ExitStack() as undo_head:
-        if not ray_address:
+    joining.interrupt_on_sigterm()
+    with ExitStack() as undo:
+        if ray_address:
+            undo.enter_context(joining.joined(ray_address))
+            control.check_vacant(chosen)
+            undo.callback(control.remove)
+            control.deploy(chosen, _tell)
+        else:
             local.start_head()
-            undo_head.callback(local.stop_head)
-        with joining.joined(ray_address), ExitStack() as undo_deployment:
-            if not ray_address:
+            undo.callback(local.stop_head)
+            with joining.joined(None):
                 control.check_room(chosen)
-            control.deploy(chosen)
-            undo_deployment.callback(control.remove)
-            control.wait_until_settled(chosen, _tell)
-            typer.echo(f"gRPC at {settings.host}:{settings.port}, HTTP at port {chosen.http_port}")
-            if foreground:
-                with suppress(KeyboardInterrupt):
-                    control.wait_until_removed()
-            else:
-                undo_deployment.pop_all()
-                undo_head.pop_all()
+                control.deploy(chosen, _tell)
+        typer.echo(f"gRPC at {settings.host}:{settings.port}, HTTP at port {chosen.http_port}")
+        if not foreground:
+            undo.pop_all()
+        with suppress(KeyboardInterrupt):
+            while foreground and (ray_address or local.head()):
+                time.sleep(1)
 
 
 @app.command()

@@ -49,7 +49,7 @@ class _DecodeCall:
     """A stream's stay at one replica."""
 
     def __init__(self, replica: Replica, prompt: Prompt, settings: Settings) -> None:
-        self._call = LlmServiceStub(replica.channel).Decode(metadata=outgoing_metadata(settings))  # type: ignore[call-arg]
+        self._call = LlmServiceStub(replica.channel).Decode(metadata=outgoing_metadata(settings))
         self._replica = replica
         self._prompt: Prompt | None = prompt
         self._sent: list[int] = []

@@ -1,0 +1,106 @@
+"""Replicas that stand in for those on GPUs, and the functions that deploy them."""
+
+import json
+import time
+
+from onlevel_cluster import joining
+
+joining.prepare(None)
+
+# ruff: noqa: E402
+import ray
+from ray import serve
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from onlevel_cluster import app, control, controller
+from onlevel_cluster.profile import SERVICES, load_profile
+from onlevel_cluster.replica import PredictorReplica, Replica
+from onlevel_host.grpc_server import Role
+from onlevel_runtime.batching import Batcher
+
+# Like a GPU, it runs one batch at a time and leaves the CPU free. It is slower than a real one,
+# so that three replicas and their callers fit on two cores.
+BATCH_TEXTS = 64
+BATCH_S = 0.04
+TEXT_S = 0.002
+
+
+class Paced:
+    def __init__(self, predictor):
+        self._predictor = predictor
+        self._batcher = Batcher(self._occupy, BATCH_TEXTS)
+
+    def _occupy(self, sizes):
+        time.sleep(BATCH_S + TEXT_S * sum(sizes))
+        return sizes
+
+    async def predict(self, request):
+        await self._batcher.submit(len(request.candidates), len(request.candidates))
+        return await self._predictor.predict(request)
+
+
+class PacedPredictor(PredictorReplica):
+    async def _prepare(self):
+        self._services.predictor = Paced(self._services.predictor)
+        await super()._prepare()
+
+
+class Weightless(Replica):
+    """Loads nothing. In a placement group it takes GPUs as vLLM does: an actor in each bundle."""
+
+    role = Role.LLM
+
+    async def _prepare(self):
+        group = ray.util.get_current_placement_group()
+        self._ranks = [
+            Rank.options(scheduling_strategy=PlacementGroupSchedulingStrategy(group, at)).remote()
+            for at, bundle in enumerate(group.bundle_specs if group else [])
+            if bundle.get("GPU")
+        ]
+        self._gpus = [gpu for rank in self._ranks for gpu in await rank.gpus.remote()]
+
+    def record_replica_metadata(self):
+        metadata = super().record_replica_metadata()
+        return metadata | {"gpus": metadata["gpus"] + self._gpus}
+
+    def _load(self):
+        return 0
+
+
+@ray.remote(num_cpus=0, num_gpus=1)
+class Rank:
+    def gpus(self):
+        return ray.get_runtime_context().get_accelerator_ids()["GPU"]
+
+
+def paced(arguments: app.Arguments):
+    return app.application(arguments.service, app.stored_profile(), PacedPredictor)
+
+
+def weightless(arguments: app.Arguments):
+    return app.application(arguments.service, app.stored_profile(), Weightless)
+
+
+def deploy(builder, services, profile):
+    configs = {service: app.app_config(service, profile.replicas[service]) for service in services}
+    for config in configs.values():
+        config.import_path = f"{__name__}:{builder.__name__}"
+    controller.apply(configs)
+
+
+def pace_the_predictor():
+    with joining.joined(None):
+        deploy(paced, ["predictor"], app.stored_profile())
+
+
+def print_placement(name):
+    with joining.joined(None):
+        profile = load_profile(name)
+        control.check_room(profile)
+        serve.start(proxy_location="Disabled")
+        app.store_profile(profile)
+        deploy(weightless, SERVICES, profile)
+        control.wait_until_settled(profile, lambda _: None)
+        running = controller.running_replicas()
+        print(json.dumps({service: [r.gpus for r in running[service]] for service in SERVICES}))
+        control.remove()

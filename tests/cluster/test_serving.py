@@ -1,0 +1,352 @@
+"""One local cluster, with a key and TLS on every hop. The tests follow its life, in order."""
+
+import asyncio
+import ipaddress
+import os
+import signal
+import ssl
+import time
+import urllib.request
+from collections import Counter
+from contextlib import asynccontextmanager
+from pathlib import Path
+from urllib.error import HTTPError
+
+import grpc
+import openai
+import psutil
+import pytest
+import trustme
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+from huggingface_hub import hf_hub_download
+from prometheus_client.parser import text_string_to_metric_families
+
+from cluster.clusters import PATIENCE_S, Operator
+from models import CHAT_MODEL
+from onlevel import AsyncClient, Client
+from onlevel.calls import generate_request
+from onlevel.channel import DEFAULT_ADDRESS, key_metadata, open_async_channel, open_channel
+from onlevel.errors import Unauthenticated
+from onlevel.v1.llm_pb2 import DecodeRequest, Prompt
+from onlevel.v1.llm_pb2_grpc import LlmServiceStub
+from onlevel.v1.predictor_pb2 import PredictRequest
+from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
+from onlevel_host.assembly import Services
+from onlevel_host.settings import Settings
+from prompts import ENGLISH
+
+KEY = "a-key-for-tests"
+HTTP = "https://127.0.0.1:8000"
+STREAMS = 8
+REQUESTS = [
+    generate_request(question, "A1", seed=seed, max_tokens=24)
+    for seed, question in enumerate(ENGLISH[:STREAMS])
+]
+PROFILE = f"""
+api_key = "{KEY}"
+tls_certificate = "server.pem"
+tls_private_key = "server.pem"
+tls_trust = "authority.pem"
+drain_s = 300
+llm = {{ dtype = "float32" }}
+predictor = {{ dtype = "float32" }}
+
+[replicas]
+llm = {{ min = 2, max = 2 }}
+predictor = {{ min = 2, max = 2, target_load = 8, upscale_delay_s = 2, downscale_delay_s = 5 }}
+orchestrator = {{ min = 2, max = 2 }}
+"""
+
+
+class Cluster(Operator):
+    def __init__(self, home):
+        super().__init__(home)
+        authority = trustme.CA()
+        self.trust = home / "authority.pem"
+        authority.cert_pem.write_to_path(self.trust)
+        pair = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
+        pair.write_to_path(home / "server.pem")
+        (home / "profile.toml").write_text(PROFILE)
+        self.tls = ssl.create_default_context(cafile=self.trust)
+
+    def get(self, path, key=KEY):
+        request = urllib.request.Request(HTTP + path, headers={"authorization": f"Bearer {key}"})
+        with urllib.request.urlopen(request, context=self.tls, timeout=120) as response:
+            return response.read().decode()
+
+    async def metric(self, name, service):
+        """Its value at each replica of the service."""
+        values, page = Counter(), await asyncio.to_thread(self.get, "/metrics")
+        for family in text_string_to_metric_families(page):
+            for sample in family.samples:
+                if sample.name == name and sample.labels["service"] == service:
+                    values[sample.labels["replica"]] += sample.value
+        return values
+
+    async def wait_for(self, service, count, without=()):
+        async with asyncio.timeout(PATIENCE_S):
+            while True:
+                running = (await self.metric("process_start_time_seconds", service)).keys()
+                if len(running) == count and running.isdisjoint(without):
+                    return
+                await asyncio.sleep(2)
+
+    def processes(self):
+        """The head and everything that Ray started for it."""
+        replica = psutil.Process(next(iter(self.replicas()["llm"].values()))["pid"])
+        head = next(p for p in replica.parents() if "onlevel_cluster.head" in p.cmdline())
+        return [head, *head.children(recursive=True)]
+
+
+@pytest.fixture(scope="module")
+def model(request):
+    if request.config.getoption("short"):
+        return request.getfixturevalue("tiny_model")
+    return str(Path(hf_hub_download(CHAT_MODEL, "config.json")).parent)
+
+
+@pytest.fixture(scope="module")
+def cluster(model, tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("home"))
+    try:
+        assert DEFAULT_ADDRESS in cluster.run("start", "profile.toml", "--model", model)
+        yield cluster
+    finally:
+        cluster.run("stop")
+
+
+@pytest.fixture(scope="module")
+async def expected(model):
+    exact = {"dtype": "float32"}
+    services = Services(Settings(llm={"model": model, **exact}, predictor=exact))
+    return await asyncio.gather(*(join(services.orchestrator.generate(r)) for r in REQUESTS))
+
+
+@pytest.fixture
+async def client(cluster):
+    async with AsyncClient(api_key=KEY, tls=cluster.trust, timeout=PATIENCE_S) as client:
+        yield client
+
+
+async def join(pieces):
+    pieces = [piece async for piece in pieces]
+    return "".join(p.text for p in pieces), [token for p in pieces for token in p.token_ids]
+
+
+async def is_listening(address):
+    port = int(address.rpartition(":")[2])
+    sockets = await asyncio.to_thread(psutil.net_connections, "tcp")
+    return any(s.laddr.port == port and s.status == psutil.CONN_LISTEN for s in sockets)
+
+
+@asynccontextmanager
+async def streaming(client, expected, finished):
+    """Keeps eight replies in progress. Any that fails or differs fails the test."""
+    going = True
+
+    async def repeat(request, reply):
+        while going:
+            assert await join(client.send(request)) == reply
+            finished.append(reply)
+
+    async with asyncio.TaskGroup() as group:
+        for request, reply in zip(REQUESTS, expected, strict=True):
+            group.create_task(repeat(request, reply))
+        yield
+        going = False
+
+
+async def test_the_same_tokens_as_the_embedded_run(client, expected):
+    assert all(text for text, _ in expected)
+    assert await asyncio.gather(*(join(client.send(r)) for r in REQUESTS)) == expected
+    print(*(repr(text) for text, _ in expected), sep="\n")
+
+
+def test_one_address_serves_grpc_health_reflection_and_http(cluster, expected):
+    with open_channel(DEFAULT_ADDRESS, cluster.trust) as channel:
+        health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+        assert health.status == health_pb2.HealthCheckResponse.SERVING
+        services = set(ProtoReflectionDescriptorDatabase(channel).get_services())
+        assert {"onlevel.v1.OrchestratorService", "onlevel.v1.PredictorService"} <= services
+    assert "ready" in cluster.get("/health")
+    assert "<html" in cluster.get("/")
+    http = openai.DefaultHttpxClient(verify=cluster.tls)
+    completion = openai.OpenAI(
+        base_url=f"{HTTP}/v1", api_key=KEY, http_client=http
+    ).chat.completions.create(
+        model="onlevel-a1",
+        messages=[{"role": "user", "content": ENGLISH[0]}],
+        seed=0,
+        max_tokens=24,
+    )
+    assert completion.choices[0].message.content == expected[0][0]
+
+
+async def test_one_page_has_the_metrics_of_every_replica(cluster):
+    for service, replicas in cluster.replicas().items():
+        assert (
+            await cluster.metric("process_start_time_seconds", service)
+        ).keys() == replicas.keys()
+    tokens = await cluster.metric("onlevel:generation_tokens_total", "orchestrator")
+    assert tokens.total() > STREAMS
+
+
+def test_no_port_takes_work_without_a_key(cluster):
+    with Client(tls=cluster.trust) as client, pytest.raises(Unauthenticated):
+        client.info()
+    with pytest.raises(HTTPError, match="401"):
+        cluster.get("/metrics", key="wrong")
+    predictor = next(iter(cluster.replicas()["predictor"].values()))
+    with (
+        open_channel(predictor["address"], cluster.trust) as channel,
+        pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"),
+    ):
+        PredictorServiceStub(channel).Predict(PredictRequest(level="A1", candidates=["a"]))
+
+    beyond_loopback = [
+        listener.laddr.port
+        for process in cluster.processes()
+        for listener in process.net_connections()
+        if listener.status in (psutil.CONN_LISTEN, psutil.CONN_NONE)
+        and not ipaddress.ip_address(listener.laddr.ip.removeprefix("::ffff:")).is_loopback
+    ]
+    # Serve opens one in each replica, and can't be told not to.
+    assert len(beyond_loopback) == 6
+    for port in beyond_loopback:
+        with (
+            open_channel(f"127.0.0.1:{port}") as channel,
+            pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"),
+        ):
+            channel.unary_unary("/ray.serve.ASGIService/HandleRequest")(b"", timeout=60)
+
+
+def test_a_second_start_is_refused(cluster):
+    assert "a local cluster is running" in cluster.attempt("start").stderr
+
+
+async def test_kills_lose_no_reply_and_change_no_character(cluster, client, expected, request):
+    load = {
+        "llm": "onlevel:llm_open_streams",
+        "predictor": "onlevel:calls_total",
+        "orchestrator": "onlevel:num_requests_running",
+    }
+    rounds, killed, finished = 1 if request.config.getoption("short") else 7, [], []
+    for _ in range(rounds):
+        replicas = cluster.replicas()
+        async with streaming(client, expected, finished):
+            for service, name in load.items():
+                idle = await cluster.metric(name, service) if service == "predictor" else Counter()
+                while not (working := await cluster.metric(name, service) - idle):  # noqa: ASYNC110
+                    await asyncio.sleep(0.2)
+                killed.append(max(working, key=working.get))
+                os.kill(replicas[service][killed[-1]]["pid"], signal.SIGKILL)
+                await asyncio.sleep(1)
+        for service in load:
+            await cluster.wait_for(service, 2, without=killed)
+    assert len(set(killed)) == 3 * rounds
+    print(f"{len(killed)} kills of busy replicas; {len(finished)} replies, none lost or changed")
+
+
+async def test_scaling_down_by_hand_fails_no_call_and_restarts_nothing(cluster, client, expected):
+    before, finished = cluster.replicas(), []
+    async with streaming(client, expected, finished):
+        await asyncio.to_thread(cluster.run, "scale", "llm", 1)
+    after = cluster.replicas()
+    (survivor,) = after.pop("llm")
+    assert survivor in before.pop("llm")
+    assert after == before
+
+
+@pytest.mark.long
+async def test_load_alone_takes_predictors_from_one_to_three_and_back(cluster):
+    cluster.run("scale", "predictor", 1)
+    real = cluster.replicas()["predictor"]
+    cluster.call("pace_the_predictor")
+    await cluster.wait_for("predictor", 1, without=real)
+    answered = 0
+
+    @asynccontextmanager
+    async def load(callers):
+        """Any call that fails fails the test."""
+        request = PredictRequest(
+            level="A1", predictor="lexicon", prefix="It is", candidates=[" good", " molten"] * 16
+        )
+        going = True
+
+        async def repeat(stub):
+            nonlocal answered
+            while going:
+                response = await stub.Predict(request, metadata=key_metadata(KEY))
+                assert response.scores[0] > response.scores[1]
+                answered += 1
+
+        async with (
+            open_async_channel(DEFAULT_ADDRESS, cluster.trust) as channel,
+            asyncio.TaskGroup() as group,
+        ):
+            for _ in range(callers):
+                group.create_task(repeat(PredictorServiceStub(channel)))
+            yield
+            going = False
+
+    async def calls_a_second():
+        await asyncio.sleep(3)
+        start, before = time.perf_counter(), answered
+        await asyncio.sleep(15)
+        return (answered - before) / (time.perf_counter() - start)
+
+    async with load(24):
+        one = await calls_a_second()
+    async with load(1):
+        await asyncio.to_thread(cluster.run, "scale", "predictor", "1-3")
+        await asyncio.sleep(15)
+        await cluster.wait_for("predictor", 1)
+        async with load(23):
+            await cluster.wait_for("predictor", 3)
+            three = await calls_a_second()
+        await cluster.wait_for("predictor", 1)
+        # Until the two that left have drained and ended.
+        await asyncio.sleep(10)
+    print(f"one replica {one:.1f} calls/s, three {three:.1f}; {answered} calls, none failed")
+    assert three >= 2.5 * one
+
+
+async def test_stop_lets_a_reply_finish_and_leaves_nothing(cluster):
+    processes = cluster.processes()
+    (llm,) = cluster.replicas()["llm"].values()
+    # A stream held open straight to the LLM is a reply that lasts as long as the test needs.
+    async with open_async_channel(llm["address"], cluster.trust) as channel:
+        call = LlmServiceStub(channel).Decode(metadata=key_metadata(KEY))
+        prompt = Prompt(messages=REQUESTS[0].messages, language="en", top_k=5)
+        await call.write(DecodeRequest(prompt=prompt))
+        first = await call.read()
+        stopping = asyncio.create_task(asyncio.to_thread(cluster.run, "stop"))
+
+        async def step():
+            await asyncio.sleep(0.5)
+            await call.write(DecodeRequest())
+            assert (await call.read()).token_ids == first.token_ids
+
+        async with asyncio.timeout(PATIENCE_S):
+            while await is_listening(llm["address"]):
+                await step()
+        assert not await is_listening(DEFAULT_ADDRESS)
+        for _ in range(6):
+            await step()
+        assert not stopping.done()
+        call.cancel()
+    await stopping
+    _, alive = psutil.wait_procs(processes, timeout=60)
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+    assert "no local cluster is running" in cluster.attempt("show").stderr
+
+
+def test_nothing_tried_to_leave_the_machine(cluster):
+    """Where loopback is the only network, the kernel counts every attempt to reach another."""
+    names, values = map(str.split, Path("/proc/net/snmp").read_text().splitlines()[:2])
+    assert values[names.index("OutNoRoutes")] == "0"
+    counters = dict(map(str.split, Path("/proc/net/snmp6").read_text().splitlines()))
+    assert counters["Ip6OutNoRoutes"] == "0"
