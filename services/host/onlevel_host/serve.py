@@ -2,10 +2,11 @@
 
 import asyncio
 import signal
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import structlog
 
+from onlevel.errors import Unavailable
 from onlevel_host.assembly import Services
 from onlevel_host.grpc_server import GrpcServer, Role
 from onlevel_host.http.calls import Phase
@@ -20,7 +21,7 @@ log = structlog.get_logger()
 
 
 async def serve(settings: Settings, role: Role) -> None:
-    """Runs until SIGINT or SIGTERM."""
+    """Runs until SIGINT, SIGTERM or the death of its engine."""
     log_as_json()
     services = Services(settings)
     grpc, http = GrpcServer(services, role), _http_server(services, role)
@@ -35,9 +36,19 @@ async def serve(settings: Settings, role: Role) -> None:
             if http:
                 http.phase = Phase.READY
             log.info("serving", role=role, grpc=grpc.address, http=http and http.address)
-            await stopping.wait()
+            await _until(stopping, services, role)
         finally:
             await asyncio.gather(grpc.stop(), *([http.drain()] if http else []))
+
+
+async def _until(stopping: asyncio.Event, services: Services, role: Role) -> None:
+    """A dead engine ends the process, so that whatever supervises it starts another."""
+    llm = services.llm if role is not Role.PREDICTOR else None
+    while not stopping.is_set():
+        if isinstance(llm, LlmService) and llm.failure:
+            raise Unavailable(llm.failure)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopping.wait(), timeout=1)
 
 
 def _http_server(services: Services, role: Role) -> HttpServer | None:

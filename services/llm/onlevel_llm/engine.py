@@ -28,6 +28,8 @@ class Context(Protocol):
 
 class Engine(Protocol):
     context_tokens: int
+    failure: str | None
+    """Set for good once the engine has stopped: only a new process can serve again."""
 
     def open(self) -> AbstractAsyncContextManager[Context]:
         """Leaving the context, in any way, frees what the stream held."""

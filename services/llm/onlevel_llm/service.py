@@ -55,12 +55,18 @@ class LlmService:
         self._models = {
             name: Lazy(partial(load_model, name, settings)) for name in settings.models.values()
         }
+        self._loaded: dict[str, Model] = {}
         self.open_streams = 0
+
+    @property
+    def failure(self) -> str | None:
+        return next(filter(None, (model.engine.failure for model in self._loaded.values())), None)
 
     async def load(self, language: str) -> Model:
         if language not in self._settings.models:
             raise InvalidArgument(f"language: must be one of {', '.join(self._settings.models)}")
-        return await self._models[self._settings.models[language]].get()
+        self._loaded[language] = await self._models[self._settings.models[language]].get()
+        return self._loaded[language]
 
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[Stream]:

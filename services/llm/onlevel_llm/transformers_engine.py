@@ -23,6 +23,8 @@ BATCH_TOKENS = 512
 
 
 class TransformersEngine:
+    failure: str | None = None
+
     def __init__(self, name: str, settings: LlmSettings) -> None:
         device = choose_device(settings.device)
         self._model = AutoModelForCausalLM.from_pretrained(

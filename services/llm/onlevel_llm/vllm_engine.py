@@ -81,7 +81,6 @@ class VllmEngine:
         )
         self.vocabulary_size: int = config.model_config.get_vocab_size()
         self.failure: str | None = None
-        """Set for good once vLLM has stopped: only a new process can serve again."""
         self.sessions.vllm.model_executor.register_failure_callback(self._fail)
 
     @asynccontextmanager
@@ -102,7 +101,7 @@ class VllmEngine:
         raise Unavailable(self.failure)
 
     def _fail(self) -> None:
-        self.failure = "vLLM has stopped; see the LLM service's log, and restart it"
+        self.failure = "vLLM has stopped; see the LLM service's log"
 
 
 class _Context:
