@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-from onlevel.errors import FailedPrecondition, OnlevelError, Unauthenticated, Unavailable
+from onlevel.errors import FailedPrecondition, OnlevelError
 from onlevel.v1.predictor_pb2 import PredictRequest
 from onlevel_eval.speed import figures
 from onlevel_eval.speed.driver import Load, Run, Send, drive, warm_up
 from onlevel_eval.speed.report import Report
+from onlevel_eval.speed.senders import predictions
 from onlevel_eval.speed.server import Server
 from onlevel_eval.speed.traffic import predictor_calls, record
 from onlevel_host.assembly import Services
@@ -113,13 +114,15 @@ async def predict_requests(
     server: Server, common: PredictRequest, candidates: int, prefix_characters: int
 ) -> Iterator[PredictRequest]:
     """Copies of `common`, each with the next prefix and its candidates."""
-    recordings = await record(await _nearest_llm(server), Level.parse(common.level).language)
 
     def request(call: tuple[str, list[str]]) -> PredictRequest:
         filled = PredictRequest(prefix=call[0], candidates=call[1])
         filled.MergeFrom(common)
         return filled
 
+    # A wrong address, key or option should not wait for the recording.
+    await warm_up(predictions(server.predictor, iter([request(("", ["a"]))])))
+    recordings = await record(await _nearest_llm(server), Level.parse(common.level).language)
     return map(request, predictor_calls(recordings, candidates, prefix_characters))
 
 
@@ -128,8 +131,6 @@ async def _nearest_llm(server: Server) -> Llm:
     remote = RemoteLlm(server.address, server.settings)
     try:
         await remote.describe()
-    except (Unauthenticated, Unavailable):
-        raise
     except OnlevelError:
         return Services(server.settings).llm
     return Services(server.settings).llm if server.settings.llm.model else remote

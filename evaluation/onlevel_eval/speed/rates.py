@@ -32,8 +32,8 @@ STREAMS = {1: "1 stream", 8: "8 streams"}
 
 
 async def paper(rig: Rig) -> None:
-    """Few tokens and rounds, since each of the paper's tokens takes a second."""
-    tokens, level = max(rig.tokens // 2, 8), Level.A1
+    """Few rounds, since each of the paper's tokens takes up to a second."""
+    level, tokens = Level.A1, rig.tokens
     # Both sides need a precision that transformers has.
     dtype = rig.dtype if "float" in rig.dtype else "bfloat16"
     with TemporaryDirectory() as folder:

@@ -1,6 +1,7 @@
 """What the benchmarks share: services to time, interleaved rounds, and the rows they fill."""
 
 import asyncio
+from bisect import bisect_left, bisect_right
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -137,7 +138,12 @@ def decode_rate(samples: Sequence[Sample]) -> float:
     """
     streams = [sample.arrivals[:-1] or [(0.0, 0)] for sample in samples]
     start, end = max(pieces[0][0] for pieces in streams), min(pieces[-1][0] for pieces in streams)
-    windows = [[piece for piece in pieces if start <= piece[0] <= end] for pieces in streams]
-    if min(map(len, windows)) < 2:
+    if start >= end:
         raise FailedPrecondition("the replies were too short to time together; raise --tokens")
-    return sum(sum(n for _, n in pieces[1:]) / (pieces[-1][0] - pieces[0][0]) for pieces in windows)
+
+    def own_rate(pieces: list[tuple[float, int]]) -> float:
+        times, tokens = zip(*pieces, strict=True)
+        first, last = bisect_right(times, start) - 1, bisect_left(times, end)
+        return float(sum(tokens[first + 1 : last + 1]) / (times[last] - times[first]))
+
+    return sum(map(own_rate, streams))
