@@ -1,15 +1,18 @@
 """The engine contract, and what is particular to vLLM, on its CPU build."""
 
 import asyncio
+import json
 import multiprocessing
 from contextlib import asynccontextmanager
 from itertools import chain
 
+import psutil
 import pytest
 
 from llm import test_engine_contract as contract
 from llm.test_engine_contract import MAX_STREAMS, random_tokens, write
 from models import CHAT_MODEL
+from onlevel import Client
 from onlevel.calls import generate_request
 from onlevel.errors import Unavailable
 from onlevel_host.assembly import Services
@@ -17,6 +20,7 @@ from onlevel_host.settings import Settings
 from onlevel_llm import vllm_engine
 from onlevel_llm.service import LlmService
 from onlevel_llm.settings import LlmSettings
+from processes import serving, wait_until
 
 BLOCK_TOKENS = 32
 # Room for three full contexts, so that eight long streams must take turns.
@@ -170,3 +174,18 @@ async def test_a_real_model_writes_the_same_replies_until_a_rank_dies():
         for attempt in (stream, write(engine, random_tokens(2, 10), steps=1)):
             with pytest.raises(Unavailable, match="vLLM has stopped"):
                 await asyncio.wait_for(attempt, timeout=60)
+
+
+def test_a_server_replies_over_grpc_and_exits_when_an_idle_rank_dies(tiny_model):
+    llm = json.dumps(
+        {"engine": "vllm", "tensor_parallel": 2, "vllm": ON_CPU, "max_context_tokens": 1024}
+    )
+    with serving("--model", tiny_model, ONLEVEL_LLM=llm) as server:
+        wait_until(lambda: server.log("serving") or server.process.poll(), timeout=400)
+        assert Client(server.address).generate("Hi", "A1", max_tokens=5).completion_tokens == 5
+        children = psutil.Process(server.process.pid).children()
+        doomed, other = (child for child in children if "Worker" in child.cmdline()[0])
+        doomed.kill()
+        assert server.process.wait(timeout=90) != 0
+        assert "vLLM has stopped" in server.log_file.read_text()
+        assert not other.is_running()
