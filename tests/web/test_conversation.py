@@ -127,6 +127,17 @@ def test_japanese_has_furigana_glosses_and_cards(page):
     assert read_word_list(cards, Language.JAPANESE).unknown == ("趣味",)
 
 
+def test_a_long_list_of_hard_words_is_folded(page):
+    page.goto("/")
+    text = "magma, mixture, mineral, mantle, boundary, liquid, dense, pressure, fissure, crust"
+    next_reply_is(page, text, "A1")
+    say(page, "Hello")
+    page.get_by_role("button", name="2 more").click()
+    page.keyboard.press("Enter")
+    expect(page.locator("li.hard:visible")).to_have_count(9)
+    expect(page.get_by_label("I know crust")).to_be_focused()
+
+
 def test_a_deck_is_used_and_a_bad_file_explained(page):
     page.goto("/")
     page.get_by_label("日本語").check()

@@ -5,6 +5,9 @@ import { passage, unfinished } from "./passage.js";
 import { canSpeak, speak } from "./speech.js";
 import { meaningOf, stateOf } from "./wordbook.js";
 
+const ENTRIES_SHOWN = 8;
+const unfolded = new Set();
+
 export function replyCard({ key, title, method, reply, draft, language, onWrite, ...view }) {
   const header = element("header", {}, element("h3", {}, title));
   const card = element("article", { id: key, class: `card ${method}` }, header);
@@ -16,7 +19,7 @@ export function replyCard({ key, title, method, reply, draft, language, onWrite,
     if (canSpeak) header.append(iconButton("speaker", "Listen", () => speak(reply.text, language)));
     card.append(
       passage(reply, { key, language, furigana: view.furigana, stateOf: state, onPress }),
-      glossary(unknown, language, state, view.onMark),
+      glossary(key, unknown, language, state, view.onMark),
     );
   } else if (draft && !draft.error) {
     card.append(unfinished(draft.text, language));
@@ -34,17 +37,29 @@ function knownShare(total, unknown) {
   return element("span", { class: "share" }, bar, `${value}% known`);
 }
 
-function glossary(words, language, state, onMark) {
+function glossary(key, words, language, state, onMark) {
   const distinct = new Map(words.map((word) => [word.lemma, word]));
-  const entries = [...distinct.values()].map((word) =>
+  // The keys are places, so that the focus passes to the next entry when one goes.
+  const entries = [...distinct.values()].map((word, place) =>
     element(
       "li",
-      { class: state(word) },
+      { class: state(word), hidden: place >= ENTRIES_SHOWN && !unfolded.has(key) },
       element("b", { lang: language }, word.lemma),
       word.level && element("small", {}, word.level),
       meaningOf(word) && element("span", {}, meaningOf(word)),
-      iconButton("check", `I know ${word.lemma}`, () => onMark(word, true)),
+      iconButton("check", `I know ${word.lemma}`, () => onMark(word, true), {
+        "data-key": `${key}-entry-${place}`,
+      }),
     ),
   );
-  return element("ul", { class: "chips", "aria-label": "Words to learn" }, entries);
+  const folded = entries.filter((entry) => entry.hidden);
+  const unfold = () => {
+    unfolded.add(key);
+    folded.forEach((entry) => (entry.hidden = false));
+    folded[0].lastChild.focus();
+    more.remove();
+  };
+  const more = element("li", { class: "more" }, button(`${folded.length} more`, unfold));
+  const attributes = { class: "chips", "aria-label": "Words to learn" };
+  return element("ul", attributes, entries, folded.length > 0 && more);
 }

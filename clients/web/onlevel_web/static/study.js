@@ -120,6 +120,7 @@ function roundView(round, index) {
     const record = () => {
       store.update(() => (round.understood = understood));
       byId("composer").firstChild.focus();
+      byId("log").scrollTop = 0;
     };
     return button(label, record, { "aria-pressed": String(round.understood === understood) });
   };
