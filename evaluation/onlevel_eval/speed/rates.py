@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Unpack, get_args
 
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, set_seed
 
 from onlevel.calls import Options
 from onlevel.v1.common_pb2 import Message, Vocabulary
@@ -55,7 +55,7 @@ async def paper(rig: Rig) -> None:
                 _write, generate, level, streams, predictor="modernbert", max_tokens=tokens
             )
 
-        runs = await rig.interleave({0: theirs, 1: ours(1), 8: ours(8)}, min(rig.rounds, 3))
+        runs = await rig.interleave({0: theirs, 1: ours(1), 8: ours(8)}, rig.few_rounds)
     spent = {arm: [mean_costs(each)["predictor_ms"] for each in runs[arm]] for arm in (0, 1)}
     rig.compare("paper: its predictor time ÷ ours", "ms/token", spent[0], spent[1], at_least=10)
     # It takes conversations in turn, so its rate is the same for any number of them.
@@ -130,8 +130,9 @@ def _compare_rates(
 
 
 def _base_with_new_head(rig: Rig, folder: str) -> str:
-    rig.report.notes.append("Without --checkpoint the head is untrained: it flatters lazy scoring.")
+    rig.report.notes.append("Without --checkpoint, an untrained head sets how much is scored.")
     labels = dict(enumerate(map(str, Level.A1.language.levels)))
+    set_seed(0)
     with loading(BASE, "--checkpoint"):
         model = AutoModelForSequenceClassification.from_pretrained(BASE, id2label=labels)
         model.save_pretrained(folder)

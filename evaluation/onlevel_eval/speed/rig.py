@@ -45,6 +45,11 @@ class Rig:
     rounds: int
     report: Report = field(default_factory=Report)
 
+    @property
+    def few_rounds(self) -> int:
+        """For the slow cases."""
+        return (self.rounds + 1) // 2
+
     @cached_property
     def learners(self) -> Learners:
         return Services(self.settings).learners

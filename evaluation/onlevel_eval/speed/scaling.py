@@ -38,7 +38,7 @@ async def paced(rig: Rig) -> None:
 
     for streams in PACED_STREAMS:
         # The warm-up makes the recording, and the rounds ask for the same replies again.
-        [runs] = (await rig.interleave({0: partial(arm, streams)}, min(rig.rounds, 3))).values()
+        [runs] = (await rig.interleave({0: partial(arm, streams)}, rig.few_rounds)).values()
         case, pace = f"paced: {streams} streams", [streams / PACE_S] * len(runs)
         target = KEPT_PACE if streams == PACED_STREAMS[0] else None
         ratio = rig.compare(case, "tokens/s", [*map(decode_rate, runs)], pace, target)
@@ -64,7 +64,7 @@ async def turns(rig: Rig) -> None:
             waits.append((sample.arrivals[0][0] - sample.sent) * 1000)
         return waits
 
-    [runs] = (await rig.interleave({0: conversation}, min(rig.rounds, 3))).values()
+    [runs] = (await rig.interleave({0: conversation}, rig.few_rounds)).values()
     last, first = [waits[-1] for waits in runs], [waits[0] for waits in runs]
     rig.compare(f"turns: first token, turn {TURNS} ÷ turn 1", "ms", last, first, at_most=1.5)
 
@@ -94,7 +94,7 @@ async def long_reply(rig: Rig) -> None:
 async def start_up(rig: Rig) -> None:
     for level in (Level.A1, Level.N5):
         start = partial(_first_token, level, rig.settings.llm.models[level.language])
-        runs = [await asyncio.to_thread(start, number) for number in range(min(rig.rounds, 3))]
+        runs = [await asyncio.to_thread(start, number) for number in range(rig.few_rounds)]
         rig.state(f"start-up: to the first token ({level.language})", "s", [s for s, _ in runs])
         rig.state(f"start-up: peak memory ({level.language})", "MiB", [mib for _, mib in runs])
 
