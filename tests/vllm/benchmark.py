@@ -79,7 +79,7 @@ def report(streams, controlled, plain):
     for name, runs in [("plain", plain), ("controlled", controlled)]:
         total = sum(runs, Counter())
         print(
-            f"{streams} streams, {name:10} {total['tokens'] / total['wall']:6.1f} tokens/s, "
+            f"{streams} at once, {name:10} {total['tokens'] / total['wall']:6.1f} tokens/s, "
             f"{total['tokens']} tokens in {total['steps']} steps "
             f"of {total['rows'] / total['steps']:.2f} streams"
         )
@@ -107,8 +107,8 @@ async def run(rounds, **options):
         report(streams, controlled, plain)
 
 
-def main(rounds: int = 5, max_tokens: int = 48, predictor: str = ""):
-    asyncio.run(run(rounds, max_tokens=max_tokens, predictor=predictor))
+def main(rounds: int = 5, max_tokens: int = 48, predictor: str = "", method: str = ""):
+    asyncio.run(run(rounds, max_tokens=max_tokens, predictor=predictor, method=method))
 
 
 if __name__ == "__main__":
