@@ -69,4 +69,4 @@ test-cluster-short: CLUSTER_TESTS := --short
 test-cluster test-cluster-short: dev
 	$(BIN)/hf download HuggingFaceTB/SmolLM2-135M-Instruct --quiet \
 	  --include '*.json' --include '*.safetensors'
-	tests/isolated $(BIN)/pytest tests/cluster -rsP $(CLUSTER_TESTS)
+	tests/isolated $(BIN)/pytest tests/cluster -raP --disable-warnings $(CLUSTER_TESTS)

@@ -90,7 +90,7 @@ def _placement(service: Service, profile: Profile) -> dict[str, Any]:
     if resources is None:
         resources = ON_HEAD_NODE if service == "orchestrator" else {}
     actor = {"num_cpus": wants.cpus, "resources": resources}
-    if service != "llm" or profile.settings.llm.vllm.get("distributed_executor_backend") != "ray":
+    if service != "llm" or not profile.ranks_are_actors:
         return {"ray_actor_options": actor | {"num_gpus": wants.gpus * ranks}}
     # vLLM starts an actor in each bundle that has a GPU. The replica runs beside the first.
     bundles = [{"GPU": wants.gpus} for _ in range(ranks)]

@@ -51,6 +51,15 @@ class Profile(BaseModel):
     def http_port(self) -> int:
         return DEFAULT_HTTP_PORT if self.settings.http_port is None else self.settings.http_port
 
+    @property
+    def ranks_are_actors(self) -> bool:
+        return self.settings.llm.vllm.get("distributed_executor_backend") == "ray"
+
+    def keep_on_one_machine(self) -> None:
+        """As Ray actors, vLLM's ranks meet at a port that is open to all. Child processes don't."""
+        if self.ranks_are_actors:
+            self.settings.llm.vllm["distributed_executor_backend"] = "mp"
+
     def ranks(self, service: Service) -> int:
         llm = self.settings.llm
         return llm.tensor_parallel * llm.pipeline_parallel if service == "llm" else 1

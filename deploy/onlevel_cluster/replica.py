@@ -79,12 +79,12 @@ class LlmReplica(Replica):
     role = Role.LLM
 
     async def check_health(self) -> None:
-        if failure := getattr(self._model.engine, "failure", None):
+        if failure := self._llm.failure:
             raise RuntimeError(failure)
 
     async def _prepare(self) -> None:
         self._llm = self._services.llm = LlmService(self._services.settings.llm)
-        self._model = await self._llm.load(Language.ENGLISH)
+        await self._llm.load(Language.ENGLISH)
 
     def _load(self) -> float:
         return self._llm.open_streams

@@ -93,9 +93,11 @@ def pace_the_predictor():
         deploy(paced, ["predictor"], app.stored_profile())
 
 
-def print_placement(name):
+def print_placement(name, local):
     with joining.joined(None):
         profile = load_profile(name)
+        if local:
+            profile.keep_on_one_machine()
         control.check_room(profile)
         serve.start(proxy_location="Disabled")
         app.store_profile(profile)

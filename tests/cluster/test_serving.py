@@ -62,8 +62,8 @@ orchestrator = {{ min = 2, max = 2 }}
 
 
 class Cluster(Operator):
-    def __init__(self, home):
-        super().__init__(home)
+    def __init__(self, home, predictor):
+        super().__init__(home, ONLEVEL_PREDICTOR__DEFAULT=predictor)
         authority = trustme.CA()
         self.trust = home / "authority.pem"
         authority.cert_pem.write_to_path(self.trust)
@@ -109,8 +109,13 @@ def model(request):
 
 
 @pytest.fixture(scope="module")
-def cluster(model, tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("home"))
+def predictor(request):
+    return "lexicon" if request.config.getoption("short") else "both"
+
+
+@pytest.fixture(scope="module")
+def cluster(model, predictor, tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("home"), predictor)
     try:
         assert DEFAULT_ADDRESS in cluster.run("start", "profile.toml", "--model", model)
         yield cluster
@@ -119,9 +124,10 @@ def cluster(model, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-async def expected(model):
+async def expected(model, predictor):
     exact = {"dtype": "float32"}
-    services = Services(Settings(llm={"model": model, **exact}, predictor=exact))
+    settings = Settings(llm={"model": model, **exact}, predictor={"default": predictor, **exact})
+    services = Services(settings)
     return await asyncio.gather(*(join(services.orchestrator.generate(r)) for r in REQUESTS))
 
 
@@ -250,13 +256,14 @@ async def test_kills_lose_no_reply_and_change_no_character(cluster, client, expe
     print(f"{len(killed)} kills of busy replicas; {len(finished)} replies, none lost or changed")
 
 
-async def test_scaling_down_by_hand_fails_no_call_and_restarts_nothing(cluster, client, expected):
+@pytest.mark.parametrize("service", ["llm", "orchestrator"])
+async def test_scaling_down_fails_no_call_and_restarts_nothing(cluster, client, expected, service):
     before, finished = cluster.replicas(), []
     async with streaming(client, expected, finished):
-        await asyncio.to_thread(cluster.run, "scale", "llm", 1)
+        await asyncio.to_thread(cluster.run, "scale", service, 1)
     after = cluster.replicas()
-    (survivor,) = after.pop("llm")
-    assert survivor in before.pop("llm")
+    (survivor,) = after.pop(service)
+    assert survivor in before.pop(service)
     assert after == before
 
 

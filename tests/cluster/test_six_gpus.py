@@ -29,15 +29,15 @@ def operator(tmp_path_factory):
 @pytest.mark.parametrize(
     ("profile", "llm_gpus", "predictors"), [("six-gpu", 4, 2), ("six-gpu-pipeline", 5, 1)]
 )
-def test_each_gpu_goes_to_one_rank_or_predictor(operator, profile, llm_gpus, predictors):
-    placed = json.loads(operator.call("print_placement", profile).splitlines()[-1])
+@pytest.mark.parametrize("local", [False, True])
+def test_each_gpu_goes_to_one_rank_or_predictor(operator, profile, llm_gpus, predictors, local):
+    placed = json.loads(operator.call("print_placement", profile, local).splitlines()[-1])
     print(profile, placed)
     assert list(map(len, placed["llm"])) == [llm_gpus]
     assert list(map(len, placed["predictor"])) == [1] * predictors
     assert placed["orchestrator"] == [[], []]
-    assert sorted(gpu for gpus in placed["llm"] + placed["predictor"] for gpu in gpus) == [
-        *"012345"
-    ]
+    gpus = [gpu for replica in placed["llm"] + placed["predictor"] for gpu in replica]
+    assert sorted(gpus) == list("012345")
 
 
 @pytest.fixture

@@ -45,6 +45,7 @@ def start(
     settings = chosen.settings
     Gate(settings)
     if not ray_address:
+        chosen.keep_on_one_machine()
         local.check_not_running()
         local.check_free(settings.host, settings.port, chosen.http_port)
     joining.prepare(ray_address)
