@@ -23,7 +23,8 @@ def write(tokens, stop=(), max_tokens=1000, keep=0):
         if piece := draft.release(min(keep, token_id + 1)):
             pieces.append(piece)
         if draft.finish_reason:
-            return draft, pieces
+            break
+    return draft, pieces
 
 
 @given(cut_text(), st.integers(0, 2))

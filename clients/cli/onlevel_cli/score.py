@@ -65,13 +65,13 @@ def score(
 
 
 def _read(file: Path | None, language: Language | None) -> str:
-    from onlevel_meter.wordlists.tables import naming, opened, read_text
+    from onlevel_meter.wordlists.tables import naming, opened, read_verbatim
 
     if file is None or str(file) == "-":
         with naming("standard input"):
-            return read_text(sys.stdin.buffer, language)
+            return read_verbatim(sys.stdin.buffer, language)
     with opened(file) as stream:
-        return read_text(stream, language)
+        return read_verbatim(stream, language)
 
 
 def _score_rows(

@@ -57,7 +57,12 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
 
 
 def read_text(file: BinaryIO, language: Language | None, limit: int = MAX_TEXT_BYTES) -> str:
-    """A file's text, unpacked if gzipped, with every line ending as a newline."""
+    """A file's text, with every line ending as a newline."""
+    return read_verbatim(file, language, limit).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_verbatim(file: BinaryIO, language: Language | None, limit: int = MAX_TEXT_BYTES) -> str:
+    """A file's text, unpacked if gzipped."""
     data = file.read(limit + 1)
     if data.startswith(b"\x1f\x8b") and len(data) <= limit:
         try:
@@ -66,7 +71,7 @@ def read_text(file: BinaryIO, language: Language | None, limit: int = MAX_TEXT_B
             raise InvalidArgument(f"the gzip data is damaged ({error})") from None
     if len(data) > limit:
         raise ResourceExhausted(f"the text is over the limit of {limit >> 20} MiB")
-    return decode(data, language).replace("\r\n", "\n").replace("\r", "\n")
+    return decode(data, language)
 
 
 def decode(data: bytes, language: Language | None = None) -> str:

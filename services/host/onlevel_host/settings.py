@@ -8,10 +8,10 @@ from typing import Any, Literal
 from pydantic import Field, FilePath, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
+    InitSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
-    TomlConfigSettingsSource,
 )
 
 from onlevel.channel import DEFAULT_PORT
@@ -68,7 +68,7 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, _config_file())
+        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_file())
 
 
 def load_settings(**flags: Any) -> Settings:
@@ -78,8 +78,6 @@ def load_settings(**flags: Any) -> Settings:
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise InvalidArgument(f"settings: {'; '.join(problems)}") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InvalidArgument(f"{_config_file()}: not valid TOML: {error}") from None
     except SettingsError as error:
         raise InvalidArgument(f"settings: {error}") from None
 
@@ -89,8 +87,12 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: _given(v) if isinstance(v, dict) else v for name, v in given.items()}
 
 
-def _config_file() -> Path:
+def _read_file() -> dict[str, Any]:
     named = os.environ.get(CONFIG_VARIABLE)
-    if named and not Path(named).is_file():
-        raise InvalidArgument(f"{named}: no such settings file")
-    return Path(named or "onlevel.toml")
+    file = Path(named or "onlevel.toml")
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig")) if named or file.exists() else {}
+    except OSError as error:
+        raise InvalidArgument(f"{file}: {error.strerror}") from None
+    except ValueError as error:
+        raise InvalidArgument(f"{file}: not valid TOML: {error}") from None

@@ -18,7 +18,9 @@ def with_own_words(meter: Meter, learner: Learner, messages: Iterable[Message]) 
     """The learner, knowing the words they have used, so that the tutor can stay on their topic."""
     said = "\n".join(message.content for message in messages if message.role == "user")
     words = reversed(meter.score(said, learner).words)
-    latest = list(dict.fromkeys(word.lemma for word in words if word.missed))
+    # Names and loanwords are not missed, but control steers around those it has not been told of.
+    beyond = (w.lemma for w in words if w.missed or not w.level or learner.lacks(w.level))
+    latest = list(dict.fromkeys(beyond))
     return replace(learner, allowed=frozenset(latest[:MAX_OWN_WORDS]))
 
 
