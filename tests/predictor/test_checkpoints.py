@@ -1,4 +1,4 @@
-"""Checkpoints that onlevel did not train, through the service."""
+"""Loading and serving checkpoints, above all those that onlevel did not train."""
 
 import asyncio
 from copy import deepcopy
@@ -8,6 +8,8 @@ import torch
 
 from onlevel.errors import FailedPrecondition, InvalidArgument, OnlevelError
 from onlevel.v1.predictor_pb2 import PredictRequest
+from onlevel_meter.levels import Language
+from onlevel_predictor.checkpoint import SHIPPED
 from onlevel_predictor.service import FLOOR
 
 WORDS = [" cats", " dogs", " quasars", "ness", ".", " to", " it", " a"]
@@ -113,3 +115,8 @@ async def test_an_encoder_without_a_head_is_refused(serve, untrained, saved):
 async def test_a_level_the_checkpoint_lacks_is_refused(serve, untrained, saved, fields):
     with pytest.raises(InvalidArgument, match="only A2, B2"):
         await serve(english={"path": saved(untrained(["B2", "A2"]))}).predict(request(**fields))
+
+
+@pytest.mark.parametrize("language", Language)
+def test_a_shipped_checkpoint_is_at_most_10_mb(language):
+    assert 0 < sum(file.stat().st_size for file in (SHIPPED / language).iterdir()) <= 10_000_000

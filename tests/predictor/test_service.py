@@ -19,7 +19,7 @@ def scores(serve):
     return predict
 
 
-@pytest.fixture(params=["lexicon"])
+@pytest.fixture(params=["lexicon", "modernbert", "both"])
 def predictor(request):
     return request.param
 
@@ -43,6 +43,49 @@ async def test_one_hard_word_does_not_switch_control_off(scores, predictor):
     easy, difficult = await scores(predictor, "It is an ambiguous", [" book", " hypothesis"])
     assert harmless(easy)
     assert hard(difficult)
+
+
+@pytest.mark.parametrize("leaving", [" and", ""])
+async def test_a_fragment_pays_for_being_left_as_a_non_word(scores, predictor, leaving):
+    fragments = [
+        " breakf",
+        " importa",
+        " kitch",
+        " beauti",
+        " stude",
+        " yesterd",
+        " hospi",
+        " umbr",
+    ]
+    starts = await scores(predictor, "I like the", fragments)
+    caught = 0
+    for fragment, start in zip(fragments, starts, strict=True):
+        [left] = await scores(predictor, "I like the" + fragment, [leaving])
+        caught += hard(max(start + left, FLOOR))
+    # A classifier has only seen so many fragments; the lexicon is exact.
+    assert caught >= len(fragments) * (0.75 if predictor == "modernbert" else 1)
+
+
+async def test_a_new_sentence_is_free_to_start_but_is_controlled(scores, predictor):
+    easy, difficult = await scores(predictor, "I like cats.", [" I", " Nevertheless"])
+    assert harmless(easy)
+    assert hard(difficult)
+
+
+async def test_the_same_word_is_free_at_its_own_level(scores, predictor):
+    [beginner] = await scores(predictor, "We must help the", [" government"], "A1")
+    [advanced] = await scores(predictor, "We must help the", [" government"], "b2")
+    assert hard(beginner)
+    assert harmless(advanced)
+
+
+async def test_japanese(scores, predictor):
+    easy, difficult = await scores(predictor, "はい。私は", ["毎日", "官僚"], "N5")
+    assert harmless(easy)
+    assert hard(difficult)
+    particle, second = await scores(predictor, "私は経済", ["の", "政策"], "N5")
+    assert harmless(particle)
+    assert hard(second)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,13 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import AutoTokenizer
 
 from onlevel.errors import InvalidArgument
 from onlevel_meter.levels import Language
 from onlevel_meter.meter import Meter
-from onlevel_training.batches import BalancedLoss
+from onlevel_predictor.encoder import Encoder
+from onlevel_training.batches import BalancedLoss, Task
 from onlevel_training.corpus import Labeller, read_corpus
 from onlevel_training.figures import auc, balanced_accuracy, calibration_error
 from onlevel_training.prefixes import Prefix, draw_prefixes
@@ -43,11 +45,12 @@ def test_no_dialogue_or_sentence_is_on_both_sides(tmp_path):
         DIALOGUES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         DIALOGUES.encode("utf-16"),
         gzip.compress(DIALOGUES.encode()),
+        ("Our chats\n" + DIALOGUES.replace("\t", ";")).encode(),
     ],
-    ids=["BOM and blank rows", "UTF-16", "gzip"],
+    ids=["BOM and blank rows", "UTF-16", "gzip", "title and semicolons"],
 )
 def test_text_as_people_save_it(tmp_path, content):
-    assert read(tmp_path / "saved", content) == read(tmp_path / "clean", DIALOGUES.encode())
+    assert read(tmp_path / "saved.CSV", content) == read(tmp_path / "clean.tsv", DIALOGUES.encode())
 
 
 @pytest.mark.parametrize(
@@ -66,6 +69,17 @@ def test_the_rest_counts_the_word_in_progress_but_not_those_before():
     assert Prefix(sentence, len("An amb")).ahead == 0
     assert Prefix(sentence, len("An ambiguous")).rest == sentence.rank
     assert Prefix(sentence, len("An ambiguous b")).rest == 0
+
+
+@pytest.mark.parametrize(
+    ("rest", "per_token", "hard"),
+    [(False, False, [1]), (True, False, [0]), (True, True, [1, 0, 1, 0, 0])],
+)
+def test_what_each_output_is_taught(rest, per_token, hard):
+    encoder = Encoder(AutoTokenizer.from_pretrained("answerdotai/ModernBERT-base"), "[SEP]")
+    prefix = Prefix(ENGLISH.sentence("An ambiguous book is good."), len("An ambiguous book"))
+    _, labels = Task(Language.ENGLISH.levels, encoder, rest, per_token).example(prefix)
+    assert labels == [prefix.sentence.rank * each for each in hard]
 
 
 def test_prefixes_end_anywhere_but_after_a_space():

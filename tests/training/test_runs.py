@@ -96,7 +96,7 @@ def test_a_student_takes_after_its_teacher(data, trained, tmp_path):
     assert classify("we like ambiguous cat.[SEP]")[0]["score"] < 0.7
 
 
-@pytest.mark.parametrize(("kind", "label"), [("bert", "rest"), ("modernbert", "sentence")])
+@pytest.mark.parametrize(("kind", "label"), [("bert", "sentence"), ("modernbert", "rest")])
 def test_the_command_fine_tunes_any_encoder(data, trained, tmp_path, kind, label):
     tokenizer = AutoTokenizer.from_pretrained(trained[0])
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
@@ -113,5 +113,5 @@ def test_the_command_fine_tunes_any_encoder(data, trained, tmp_path, kind, label
     )
     assert result.exit_code == 0
     classify = pipeline("text-classification", str(tmp_path / "tuned"))
-    assert classify("we like the ambiguous")[0]["label"] == "C1"
+    assert classify("we like the ambiguous.[SEP]")[0]["label"] == "C1"
     assert classify("we like the cat.[SEP]")[0]["label"] == "A1"

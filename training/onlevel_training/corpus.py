@@ -2,7 +2,7 @@
 
 import random
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain
@@ -18,7 +18,8 @@ from onlevel_meter.meter import Meter
 from onlevel_meter.sentences import split_sentences
 from onlevel_meter.wordlists.corpus import MAX_CORPUS_BYTES, read_levelled
 from onlevel_meter.wordlists.entries import LETTERS
-from onlevel_meter.wordlists.tables import opened, read_text
+from onlevel_meter.wordlists.sheet import cell
+from onlevel_meter.wordlists.tables import Row, opened, read_text, split_rows
 from onlevel_training.recipe import Recipe
 
 MAX_SENTENCE_CHARACTERS = 400
@@ -48,9 +49,9 @@ class Labeller:
 
     def sentence(self, text: str, rank: int | None = None) -> Sentence:
         levels = self.language.levels
-        # A missed word with no level, such as one in another script, is as hard as can be.
+        # With no level, a word is either free, as names are, or in another script and hardest.
         words = [
-            RankedWord(word.start, word.end, (word.level or levels[-1]).rank if word.missed else 0)
+            RankedWord(word.start, word.end, (word.level or levels[-1 if word.missed else 0]).rank)
             for word in self.meter.score(text, Learner(levels[0])).words
         ]
         return Sentence(text, hardest(words) if rank is None else rank, words)
@@ -91,17 +92,26 @@ def _without_repeats(groups: list[Group]) -> Iterator[Group]:
 
 
 def _dialogues(path: Path, language: Language) -> Iterator[Group]:
-    """A line is a text of its own, unless it starts with a dialogue's id and a tab."""
+    """A table holds dialogues' ids and turns. In any other file each line stands alone."""
     with opened(path) as file:
         content = read_text(file, language, MAX_CORPUS_BYTES)
         sample = content[:: len(content) // 10_000 + 1]
         letters = {each: len(LETTERS[each].findall(sample)) for each in Language}
         if letters[language] < max(letters.values()):
             raise InvalidArgument(f"this is not {language.name.title()} text")
-    dialogues = defaultdict(list)
-    for number, line in enumerate(content.split("\n")):
-        name, _, turn = line.strip().partition("\t")
-        named = turn and " " not in name and name.isascii()
-        dialogues[name if named else number] += split_sentences(turn if named else line)
+        is_table = {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes}
+        turns = _turns(split_rows(content)) if is_table else enumerate(content.split("\n"))
+    dialogues = defaultdict[str | int, list[str]](list)
+    for name, turn in turns:
+        dialogues[name] += split_sentences(turn)
     for sentences in filter(None, dialogues.values()):
         yield [(sentence, None) for sentence in sentences]
+
+
+def _turns(rows: list[Row]) -> list[tuple[str | int, str]]:
+    """The column with the most text holds the turns, and the first other one the ids."""
+    sizes = Counter[int]()
+    for row in rows[:1000]:
+        sizes.update({column: len(text) for column, text in enumerate(row.cells)})
+    turn = max(sizes, key=sizes.__getitem__, default=0)
+    return [(cell(row, 0 if turn else 1) or row.number, cell(row, turn)) for row in rows]

@@ -1,19 +1,19 @@
 """The model that a run starts from, and the folder that it ends as."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import (
     AutoConfig,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
-    AutoTokenizer,
     PreTrainedConfig,
     PreTrainedModel,
     TokenizersBackend,
 )
 
-from onlevel_predictor.checkpoint import Conventions
+from onlevel_predictor.checkpoint import Conventions, load_tokenizer
 from onlevel_runtime.models import loading
 from onlevel_training.corpus import Labeller, Sentence
 from onlevel_training.recipe import SMALL, Recipe
@@ -27,14 +27,13 @@ def starting_model(
     if recipe.base == SMALL:
         tokenizer = whole_word_tokenizer(sentences, labeller)
         config = small_config(tokenizer)
+        kind = _configure(config, recipe, tokenizer)
         # Fused attention is slower on heads this narrow and texts this short.
-        model = _configure(config, recipe, tokenizer).from_config(
-            config, attn_implementation="eager"
-        )
+        model = kind.from_config(config, attn_implementation="eager")
         seed_embeddings(model, tokenizer, labeller)
         return model, tokenizer
     with loading(recipe.base, "--base"):
-        pretrained = AutoTokenizer.from_pretrained(recipe.base)
+        pretrained = load_tokenizer(recipe.base)
         base = AutoConfig.from_pretrained(recipe.base)
         model = _configure(base, recipe, pretrained).from_pretrained(
             recipe.base, config=base, dtype=torch.float32, ignore_mismatched_sizes=True
@@ -42,9 +41,7 @@ def starting_model(
     return model, pretrained
 
 
-def _configure(
-    config: PreTrainedConfig, recipe: Recipe, tokenizer: TokenizersBackend
-) -> type[AutoModelForSequenceClassification] | type[AutoModelForTokenClassification]:
+def _configure(config: PreTrainedConfig, recipe: Recipe, tokenizer: TokenizersBackend) -> Any:
     """Writes the levels and conventions into `config`, and returns the class to train it as."""
     # ModernBERT's token and sequence classifiers have the same weights, so one trains the other.
     per_token = recipe.label == "rest" and config.model_type == "modernbert"

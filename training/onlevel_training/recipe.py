@@ -26,6 +26,8 @@ class Recipe(BaseModel, frozen=True):
     max_sentences: int | None = None
     prefixes: int | None = None
     """How many to draw. Default: one for each word."""
+    drills: int | None = None
+    """Made-up texts to add, for a per-token model. Default: one for every eight prefixes."""
     held_out: int
     seed: int
     credits: list[str] = []

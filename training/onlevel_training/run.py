@@ -40,8 +40,8 @@ def train(recipe: Recipe, output: Path, meter: Meter, device: str = "auto") -> F
     task = Task(recipe.language.levels, encoder, recipe.label == "rest", conventions.per_token)
 
     prefixes = draw_prefixes(sentences, recipe.prefixes, recipe.language, recipe.seed)
-    drill_count = len(prefixes) // _PREFIXES_PER_DRILL if task.per_token else 0
-    drills = make_drills(sentences, drill_count, labeller, recipe.seed)
+    drill_count = len(prefixes) // _PREFIXES_PER_DRILL if recipe.drills is None else recipe.drills
+    drills = make_drills(sentences, drill_count, labeller, recipe.seed) if task.per_token else []
     trainer = Trainer(
         model,
         _arguments(recipe, workspace.folder, device),
@@ -60,7 +60,7 @@ def train(recipe: Recipe, output: Path, meter: Meter, device: str = "auto") -> F
         "training sentences": f"{len(sentences):,}",
         "held-out sentences": f"{len(held_out):,}",
         "prefixes": f"{len(prefixes):,}",
-        "word drills": f"{len(drills):,}",
+        "drills": f"{len(drills):,}",
     }
     (output / "README.md").write_text(model_card(recipe, conventions, facts, figures), "utf-8")
     workspace.finish()

@@ -21,7 +21,9 @@ _CAPITALISED_WORDS = 7000
 
 def whole_word_tokenizer(sentences: list[Sentence], labeller: Labeller) -> TokenizersBackend:
     """A word that is one piece has its level in one embedding, with no spelling to learn."""
-    steps = [pre_tokenizers.Split(Regex(r"\w+(?:'\w+)?|\S"), "removed", invert=True)]
+    steps: list[pre_tokenizers.PreTokenizer] = [
+        pre_tokenizers.Split(Regex(r"\w+(?:'\w+)?|\S"), "removed", invert=True)
+    ]
     known = known_words(labeller)
     if labeller.language is Language.ENGLISH:
         steps.append(pre_tokenizers.Metaspace(_WORD_START))
@@ -82,8 +84,7 @@ def seed_embeddings(
     first = len(_CONTROL)
     pieces = tokenizer.convert_ids_to_tokens(list(range(first, len(tokenizer))))
     ranks = [labeller.sentence(piece.removeprefix(_WORD_START)).rank for piece in pieces]
-    by_level, starts_word = torch.randn(model.config.num_labels + 1, table.shape[1]).split(
-        model.config.num_labels
-    )
+    directions = torch.randn(len(labeller.language.levels) + 1, table.shape[1])
+    by_level, starts_word = directions[:-1], directions[-1]
     table[first:] += 0.12 * by_level[ranks]
     table[first:] += 0.08 * starts_word * torch.tensor([[p[0] == _WORD_START] for p in pieces])

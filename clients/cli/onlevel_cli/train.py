@@ -38,6 +38,10 @@ def train(
     prefixes: Annotated[
         int | None, typer.Option(min=1, help="Prefixes in an epoch.", show_default="one a word")
     ] = None,
+    drills: Annotated[
+        int | None,
+        typer.Option(min=0, help="Made-up texts that teach words.", show_default="prefixes / 8"),
+    ] = None,
     held_out: Annotated[
         int, typer.Option(min=1, help="Sentences kept for measuring, up to a tenth of the data.")
     ] = 4000,
@@ -68,6 +72,7 @@ def train(
         learning_rate=learning_rate,
         max_sentences=max_sentences,
         prefixes=prefixes,
+        drills=drills,
         held_out=held_out,
         seed=seed,
         credits=credit,

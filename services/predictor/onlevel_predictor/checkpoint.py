@@ -2,25 +2,23 @@
 
 from pathlib import Path
 
-import torch
 from pydantic import BaseModel
 from transformers import (
     AutoConfig,
     AutoModelForSequenceClassification,
     AutoTokenizer,
     PreTrainedConfig,
+    TokenizersBackend,
 )
 
 from onlevel.errors import FailedPrecondition
 from onlevel_meter.levels import Language, Level
-from onlevel_predictor.classifier import Classifier
+from onlevel_predictor.classifier import Classifier, is_tiny
 from onlevel_predictor.settings import PredictorSettings
 from onlevel_runtime.models import choose_device, choose_dtype, loading
 
 SHIPPED = Path(__file__).parent / "checkpoints"
 FORMAT_VERSION = 1
-# Below this width a CPU spends longer converting to bfloat16 than it saves.
-_NARROW = 256
 
 
 class Conventions(BaseModel):
@@ -41,20 +39,23 @@ def load_classifier(language: Language, settings: PredictorSettings) -> Classifi
         conventions = _conventions(name, config)
         levels = _levels(name, language, config, checkpoint.levels)
         device = choose_device(settings.device)
-        dtype = _auto_dtype(config, device) if settings.dtype == "auto" else settings.dtype
+        tiny = settings.dtype == "auto" and is_tiny(config, device)
+        dtype = choose_dtype("float32" if tiny else settings.dtype, device)
         model, report = AutoModelForSequenceClassification.from_pretrained(
             name, dtype=dtype, output_loading_info=True
         )
-        tokenizer = AutoTokenizer.from_pretrained(name)
+        tokenizer = load_tokenizer(name)
     if report["missing_keys"]:
         raise FailedPrecondition(f"{name} has no trained classifier; `onlevel train` makes one")
     end_marker = conventions.end_marker if checkpoint.end_marker is None else checkpoint.end_marker
     return Classifier(model.to(device), tokenizer, levels, end_marker, conventions.per_token)
 
 
-def _auto_dtype(config: PreTrainedConfig, device: torch.device) -> torch.dtype:
-    narrow = device.type == "cpu" and config.hidden_size < _NARROW
-    return torch.float32 if narrow else choose_dtype("auto", device)
+def load_tokenizer(name: str) -> TokenizersBackend:
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    if not isinstance(tokenizer, TokenizersBackend):
+        raise FailedPrecondition(f"{name} has no fast tokenizer (tokenizer.json)")
+    return tokenizer
 
 
 def _conventions(name: str, config: PreTrainedConfig) -> Conventions:

@@ -5,7 +5,12 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from transformers import ModernBertForSequenceClassification, PreTrainedModel, TokenizersBackend
+from transformers import (
+    ModernBertForSequenceClassification,
+    PreTrainedConfig,
+    PreTrainedModel,
+    TokenizersBackend,
+)
 
 from onlevel_meter.levels import Level
 from onlevel_predictor.encoder import Encoder, Text
@@ -23,6 +28,7 @@ class Classifier:
     ) -> None:
         self.levels = sorted(levels, key=lambda level: level.rank)
         self.per_token = per_token
+        self.tiny = is_tiny(model.config, model.device)
         self.encoder = Encoder(tokenizer, end_marker)
         self._columns = np.array([levels.index(level) for level in self.levels])
         self._model = model.eval()
@@ -43,7 +49,7 @@ class Classifier:
 
     def _by_length(self, texts: Sequence[list[int]]) -> list[np.ndarray]:
         """Candidates for one prefix come in few lengths, so equal lengths batch without padding."""
-        outputs = {}
+        outputs: dict[int, np.ndarray] = {}
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
         for _, group in groupby(order, key=lambda index: len(texts[index])):
             indexes = list(group)
@@ -53,7 +59,13 @@ class Classifier:
         return [outputs[index] for index in range(len(texts))]
 
 
+def is_tiny(config: PreTrainedConfig, device: torch.device) -> bool:
+    """Whether converting to bfloat16, or waking more threads, would take longer than it saves."""
+    return device.type == "cpu" and bool(config.hidden_size < 256)
+
+
 def at_or_below(logits: np.ndarray) -> np.ndarray:
     """For each row and level, the log-probability of that level or an easier one."""
     cumulative: np.ndarray = np.logaddexp.accumulate(logits, axis=-1)
-    return cumulative - cumulative[..., -1:]  # type: ignore[no-any-return]
+    cumulative -= cumulative[..., -1:]
+    return cumulative

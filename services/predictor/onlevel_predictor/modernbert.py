@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from cachetools import LRUCache
+from threadpoolctl import threadpool_limits
 
 from onlevel.errors import InvalidArgument, OnlevelError
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
@@ -15,6 +17,7 @@ from onlevel_runtime.batching import Batcher
 
 BATCH_TEXTS = 256
 CACHED_TEXTS = 20_000
+# Fusion multiplies scores by 4 at λ = 0.8, which brings the look-ahead back to its true odds.
 LOOK_AHEAD_WEIGHT = 0.25
 
 
@@ -33,6 +36,8 @@ class ModernBert:
         self._classifier = classifier
         self._floor = floor
         self._batcher = Batcher(self._judge_batch, BATCH_TEXTS)
+        if classifier.tiny:
+            self._batcher.thread.submit(_use_one_core)
         self._cache = LRUCache[Text, _Verdict](CACHED_TEXTS)
 
     async def predict(self, request: PredictRequest, level: Level) -> PredictResponse:
@@ -85,6 +90,13 @@ class ModernBert:
         written = np.maximum(safe[1:-1], self._floor).sum(0)
         ahead = safe[-1] * (LOOK_AHEAD_WEIGHT if self._classifier.per_token else 1)
         return _Verdict(logits[0].tolist(), written.tolist(), ahead.tolist())
+
+
+def _use_one_core() -> None:
+    """For this thread alone: `torch.set_num_threads` would also slow an LLM in the same process."""
+    # Torch sets a thread's limit when first asked for it, so ask before changing it.
+    torch.get_num_threads()
+    threadpool_limits(1, "openmp")
 
 
 def _harm(before: _Verdict, after: _Verdict, column: int) -> float:

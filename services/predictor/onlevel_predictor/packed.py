@@ -24,7 +24,8 @@ class PackedModernBert:
         self._heads = model.config.num_attention_heads
         self._window = model.config.sliding_window
         self._averages = model.config.classifier_pooling == "mean"
-        self._rotations = {kind: self._rotation(kind) for kind in set(model.config.layer_types)}
+        kinds = {str(layer.attention_type) for layer in model.model.layers}
+        self._rotations = {kind: self._rotation(kind) for kind in kinds}
         on_cuda = self._device.type == "cuda"
         self._run = Graphed(self._forward) if on_cuda else self._forward
         # Attention spans a whole pack. At this size it stays a small part of the arithmetic.
@@ -73,7 +74,7 @@ class PackedModernBert:
         for layer in body.layers:
             kind, attention, mlp = layer.attention_type, layer.attn, layer.mlp
             qkv = _linear(attention.Wqkv, _norm(layer.attn_norm, x))
-            x = x + _linear(attention.Wo, self._attend(qkv, *rotations[kind], masks[kind]))
+            x = x + _linear(attention.Wo, self._attend(qkv, rotations[kind], masks[kind]))
             value, gate = _linear(mlp.Wi, _norm(layer.mlp_norm, x)).chunk(2, -1)
             x = x + _linear(mlp.Wo, mlp.act.forward(value) * gate)
         x = _norm(body.final_norm, x)
@@ -83,8 +84,8 @@ class PackedModernBert:
         x = _norm(head.norm, head.act.forward(_linear(head.dense, x)))
         return _linear(classifier, x).float()
 
-    def _attend(self, qkv: Tensor, cos: Tensor, sin: Tensor, mask: Tensor) -> Tensor:
-        length = qkv.shape[0]
+    def _attend(self, qkv: Tensor, rotation: Sequence[Tensor], mask: Tensor) -> Tensor:
+        length, (cos, sin) = qkv.shape[0], rotation
         qkv = qkv.view(length, 3, 1, self._heads, -1).permute(1, 2, 3, 0, 4)
         unrotated = qkv[:2]
         rotated = torch.addcmul(unrotated * cos, unrotated.roll(cos.shape[-1] // 2, -1), sin)
