@@ -100,6 +100,9 @@ def test_a_student_takes_after_its_teacher(data, trained, tmp_path):
 def test_the_command_fine_tunes_any_encoder(data, trained, tmp_path, kind, label):
     tokenizer = AutoTokenizer.from_pretrained(trained[0])
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    # With the usual tiny weights, an untrained BERT's [CLS] barely depends on the text.
+    sizes["initializer_range"] = 0.2
+    torch.manual_seed(0)
     config = AutoConfig.for_model(
         kind, vocab_size=len(tokenizer), num_hidden_layers=1, pad_token_id=0, **sizes
     )
@@ -108,7 +111,7 @@ def test_the_command_fine_tunes_any_encoder(data, trained, tmp_path, kind, label
     result = CliRunner().invoke(
         app,
         f"train --language EN --labelled {data}/levels.csv --base {tmp_path}/base --label {label} "
-        f"--epochs 3 --batch-size 32 --learning-rate 0.003 -o {tmp_path}/tuned",
+        f"--epochs 3 --batch-size 32 --learning-rate 0.005 -o {tmp_path}/tuned",
         catch_exceptions=False,
     )
     assert result.exit_code == 0
