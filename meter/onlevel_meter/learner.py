@@ -42,6 +42,9 @@ class Learner:
             return False
         return not (may_guess and word.kind is Kind.LOANWORD)
 
+    def has_marked(self, word: Lexeme) -> bool:
+        return bool(self.vocabulary and not self.vocabulary.unknown.isdisjoint(word.keys))
+
     def lacks(self, level: Level) -> bool:
         return level.rank > self.level.rank
 

@@ -11,6 +11,8 @@ from onlevel_meter.reader import Reader
 
 GRAMMAR_COST = 0.5
 """A construction above the level counts as this many missed words."""
+MARKED_COST = 4
+"""So does a word that the learner has marked as unknown, where a level is only a guess."""
 
 _CONTEXT_CHARACTERS = 64
 _CONTEXT_WORDS = 5
@@ -51,7 +53,8 @@ class Lookahead:
         return self._expected_misses(text, tokens), GRAMMAR_COST * hard_patterns
 
     def _expected_misses(self, text: str, tokens: list[Token]) -> float:
-        missed = [self._misses(lexeme) for _, _, lexeme in tokens]
+        marked = self._learner.has_marked
+        missed = [MARKED_COST if marked(word) else self._misses(word) for _, _, word in tokens]
         if tokens and tokens[-1][1] == len(text) and self._is_unproven_name(tokens[-1][2]):
             missed[-1] = True
         expected = float(sum(missed))

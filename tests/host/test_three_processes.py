@@ -115,7 +115,7 @@ def test_predict_works_on_its_own(servers, role):
     stub = PredictorServiceStub(grpc.insecure_channel(servers[role].address))
     request = PredictRequest(level="A1", prefix="I like", candidates=[" dogs", " philosophy"])
     easy, hard = stub.Predict(request).scores
-    assert hard < -2 < -0.5 < easy
+    assert hard < -0.5 < -0.1 < easy
 
 
 @pytest.mark.parametrize("role", ["llm", "predictor", "orchestrator"])

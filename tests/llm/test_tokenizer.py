@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, decoders, models, normalizers
+from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers
 from transformers import AutoTokenizer, GenerationConfig, PreTrainedTokenizerFast
 
 from models import CHAT_MODEL
@@ -27,8 +27,9 @@ def sentencepiece(tmp_path_factory):
         "{{ m.content }}</s>{% endfor %}"
     )
     folder = tmp_path_factory.mktemp("sentencepiece")
+    end = AddedToken("</s>", normalized=True, special=True)
     PreTrainedTokenizerFast(
-        tokenizer_object=backend, eos_token="</s>", chat_template=template
+        tokenizer_object=backend, eos_token=end, chat_template=template
     ).save_pretrained(folder)
     GenerationConfig(eos_token_id=[3, 260]).save_pretrained(folder)
     return ChatTokenizer(str(folder))

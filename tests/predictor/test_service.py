@@ -3,7 +3,7 @@ import pytest
 from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Vocabulary
 from onlevel.v1.predictor_pb2 import PredictRequest
-from onlevel_predictor.service import FLOOR
+from onlevel_predictor.service import FLOOR, MISS
 
 
 @pytest.fixture(scope="module")
@@ -25,11 +25,11 @@ def predictor(request):
 
 
 def harmless(score):
-    return score > FLOOR / 8
+    return score > MISS / 2
 
 
 def hard(score):
-    return FLOOR <= score < FLOOR * 0.7
+    return FLOOR <= score < MISS * 0.7
 
 
 async def test_a_hard_word_costs_and_an_easy_one_does_not(scores, predictor):

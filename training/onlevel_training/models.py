@@ -34,7 +34,7 @@ def starting_model(
         return model, tokenizer
     with loading(recipe.base, "--base"):
         pretrained = load_tokenizer(recipe.base)
-        base = AutoConfig.from_pretrained(recipe.base)
+        base = AutoConfig.from_pretrained(recipe.base, trust_remote_code=False)
         model = _configure(base, recipe, pretrained).from_pretrained(
             recipe.base, config=base, dtype=torch.float32, ignore_mismatched_sizes=True
         )

@@ -1,5 +1,6 @@
 """`onlevel score`: the level meter, on a file."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -55,6 +56,8 @@ def score(
     def own_meter(text: str, level: Level) -> Report:
         return meter.score(text, Learner(level, vocabulary(level.language), known_only))
 
+    # Reports hold no cycles, and the collector would walk a long text's words again and again.
+    gc.disable()
     measure = PaperMeter(paper_lists).score if paper_lists else own_meter
     text = _read(file, target.language if target else None)
     if target and not jsonl:

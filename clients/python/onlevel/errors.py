@@ -54,4 +54,6 @@ class DeadlineExceeded(OnlevelError):
 def from_rpc_error(error: grpc.RpcError) -> OnlevelError:
     """The error that a gRPC status stands for."""
     kinds = {kind.code: kind for kind in OnlevelError.__subclasses__()}
+    # A server cancels the calls that it has no time to start, or is stopping under.
+    kinds[grpc.StatusCode.CANCELLED] = Unavailable
     return kinds.get(error.code(), OnlevelError)(error.details())

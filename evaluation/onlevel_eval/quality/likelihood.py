@@ -16,9 +16,11 @@ class Likelihood:
         device = choose_device("auto")
         with loading(name, option):
             self._chat = ChatTokenizer(name)
-            self._tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
+            self._tokenizer = AutoTokenizer.from_pretrained(
+                name, split_special_tokens=True, trust_remote_code=False
+            )
             self._model = AutoModelForCausalLM.from_pretrained(
-                name, dtype=choose_dtype("auto", device), device_map=device
+                name, dtype=choose_dtype("auto", device), device_map=device, trust_remote_code=False
             )
         self._cache = DynamicCache()
         self._cached: list[int] = []

@@ -83,7 +83,8 @@ def _local(name: str) -> Rate:
     from onlevel_runtime.models import loading
 
     with loading(name, "--judge"):
-        is_chat = "CausalLM" in str(AutoConfig.from_pretrained(name).architectures)
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        is_chat = "CausalLM" in str(config.architectures)
         model = Likelihood(name, "--judge") if is_chat else pipeline("feature-extraction", name)
 
     async def rate(message: str, reply: str) -> float:

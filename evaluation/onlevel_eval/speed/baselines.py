@@ -21,8 +21,10 @@ from onlevel_runtime.models import choose_device, loading
 
 def _load(kind: Any, name: str, dtype: str, option: str) -> tuple[Any, Any]:
     with loading(name, option):
-        model = kind.from_pretrained(name, dtype=dtype, device_map=choose_device("auto"))
-        return model, AutoTokenizer.from_pretrained(name)
+        model = kind.from_pretrained(
+            name, dtype=dtype, device_map=choose_device("auto"), trust_remote_code=False
+        )
+        return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 
 class Transformers:

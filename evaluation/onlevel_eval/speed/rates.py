@@ -1,6 +1,5 @@
 """The benchmarks of tokens a second."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import partial
@@ -24,7 +23,7 @@ from onlevel_meter.levels import Level
 from onlevel_orchestrator.options import Method
 from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_predictor.settings import PredictorName
-from onlevel_runtime.models import loading
+from onlevel_runtime.models import loading, on_torch_thread
 
 BASE = "answerdotai/ModernBERT-base"
 VOCABULARY_WORDS = 30_000
@@ -38,14 +37,14 @@ async def paper(rig: Rig) -> None:
     dtype = rig.dtype if "float" in rig.dtype else "bfloat16"
     with TemporaryDirectory() as folder:
         checkpoint = rig.checkpoint or _base_with_new_head(rig, folder)
-        plain = Transformers(rig.settings.llm.models["en"], dtype)
-        control = PaperControl(checkpoint, dtype, level, plain.tokenizer)
+        plain = await on_torch_thread(Transformers, rig.settings.llm.models["en"], dtype)
+        control = await on_torch_thread(PaperControl, checkpoint, dtype, level, plain.tokenizer)
         llm, predictor = rig.llm(dtype=dtype), {"dtype": dtype, "english": {"path": checkpoint}}
 
         async def theirs(number: int) -> list[Sample]:
             control.begin_reply()
             prompt = _prompt(rig, *asked(level, 1, number))
-            sample = await asyncio.to_thread(plain.write, prompt, tokens if number else 3, control)
+            sample = await on_torch_thread(plain.write, prompt, tokens if number else 3, control)
             sample.costs["predictor_ms"] = control.spent_ms
             return [sample]
 
@@ -64,12 +63,12 @@ async def paper(rig: Rig) -> None:
 
 
 async def embedded(rig: Rig) -> None:
-    plain = Transformers(rig.settings.llm.models["en"], "bfloat16")
+    plain = await on_torch_thread(Transformers, rig.settings.llm.models["en"], "bfloat16")
     generate = rig.services(rig.llm()).orchestrator.generate
 
     async def theirs(number: int) -> list[Sample]:
         prompt = _prompt(rig, *asked(Level.A1, 1, number))
-        return [await asyncio.to_thread(plain.write, prompt, rig.tokens)]
+        return [await on_torch_thread(plain.write, prompt, rig.tokens)]
 
     ours: Arm[list[Sample]] = partial(_write, generate, Level.A1, 1, max_tokens=rig.tokens)
     runs = await rig.interleave({"theirs": theirs, "ours": ours})

@@ -102,4 +102,5 @@ def _fit(
 
 
 def _is_godan(morpheme: Morpheme) -> bool:
-    return morpheme.normalized_form_morpheme().part_of_speech()[4].startswith("五段")
+    conjugation: str = morpheme.normalized_form_morpheme().part_of_speech()[4]
+    return conjugation.startswith("五段")

@@ -33,6 +33,9 @@ _AFTER_A_PLACE = {"人", "語"}
 # Not particles or auxiliaries to Sudachi, but they serve as such.
 _GRAMMAR_WORDS = {"お", "さん", "する", "いる", "ある", "ない", "つ", "くださる"}
 
+# Sudachi prefers the formal ones: わたくし, あす, にっぽん.
+_EVERYDAY_READINGS = {"私": "わたし", "明日": "あした", "日本": "にほん", "日本人": "にほんじん"}
+
 
 class Lexicon:
     def __init__(self, sudachi: Sudachi) -> None:
@@ -138,8 +141,9 @@ def _foreign(morpheme: Morpheme) -> Lexeme:
 
 
 def _is_uninflected(morpheme: Morpheme) -> bool:
-    return morpheme.part_of_speech()[4] == "*"
+    conjugation: str = morpheme.part_of_speech()[4]
+    return conjugation == "*"
 
 
 def _reading(morpheme: Morpheme) -> str:
-    return hiragana(morpheme.reading_form())
+    return _EVERYDAY_READINGS.get(morpheme.surface()) or hiragana(morpheme.reading_form())

@@ -12,7 +12,7 @@ from onlevel.v1 import llm_pb2, llm_pb2_grpc, orchestrator_pb2_grpc, predictor_p
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel_host.access import Gate
-from onlevel_orchestrator.ports import Llm, Predictor
+from onlevel_orchestrator.ports import Llm, Predictor, Stream
 from onlevel_orchestrator.service import Orchestrator
 
 Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
@@ -59,7 +59,8 @@ class LlmServicer(llm_pb2_grpc.LlmServiceServicer):
     gate: Gate
 
     async def Decode(self, _requests: object, context: Context) -> None:  # type: ignore[override]
-        stream, reply_ids, response = None, list[int](), None
+        stream: Stream | None = None
+        reply_ids, response = list[int](), None
         async with _handling("Decode", context, self.gate), AsyncExitStack() as streams:
             while request := await self._exchange(response, context):
                 stream = stream or await streams.enter_async_context(self.llm.open(request.prompt))

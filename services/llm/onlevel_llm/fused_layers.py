@@ -80,4 +80,5 @@ def _product(*linears: nn.Linear) -> Callable[[torch.Tensor], torch.Tensor]:
 
 
 def _has_onednn_bfloat16() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    built_in = torch.backends.mkldnn.is_available()
+    return bool(built_in and torch.ops.mkldnn._is_mkldnn_bf16_supported())

@@ -24,6 +24,7 @@ class KvCache:
     def nbytes(self) -> int:
         return sum(layer.nbytes for layer in self._layers.values())
 
+    @torch.inference_mode()
     def copy_from(self, other: "KvCache", length: int) -> None:
         self.token_ids = other.token_ids[:length]
         self._layers = {

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from jinja2 import TemplateError
 from tokenizers import AddedToken, normalizers
@@ -21,7 +22,7 @@ _BYTE_OF_CHARACTER = {character: byte for byte, character in bytes_to_unicode().
 
 class ChatTokenizer:
     def __init__(self, name: str) -> None:
-        self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if not self._tokenizer.chat_template:
             raise ValueError("it has no chat template, so it is not a chat model")
         self._added: dict[int, AddedToken] = self._tokenizer.added_tokens_decoder
@@ -58,10 +59,8 @@ class ChatTokenizer:
         steps = [normalizers.Replace(_BREAK, ""), backend.normalizer]
         backend.normalizer = normalizers.Sequence([step for step in steps if step is not None])
         controls = [token for token in self._added.values() if len(token.content.strip()) > 1]
-        for token in controls:
-            if token.normalized:
-                token.normalized = False
-                backend.add_tokens([token])
+        # A token that is matched after the normalizer would be put together again.
+        backend.add_tokens([_matched_first(token) for token in controls if token.normalized])
         spellings = "|".join(re.escape(token.content) for token in controls) or _BREAK
         return re.compile(f"(?={spellings}).", re.DOTALL)
 
@@ -83,6 +82,11 @@ class ChatTokenizer:
             else (_spell_sentencepiece if token_id in self._added else spell)(token)
             for token, token_id in self._tokenizer.get_vocab().items()
         }
+
+
+def _matched_first(token: AddedToken) -> AddedToken:
+    kept = {name: getattr(token, name) for name in ("single_word", "lstrip", "rstrip", "special")}
+    return AddedToken(token.content, normalized=False, **kept)
 
 
 def _spell_byte_level(token: str) -> bytes:

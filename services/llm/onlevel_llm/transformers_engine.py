@@ -14,7 +14,7 @@ from onlevel_llm.kv_cache import ATTENTION, KvCache, Segment
 from onlevel_llm.settings import LlmSettings
 from onlevel_runtime import metrics
 from onlevel_runtime.batching import Batcher
-from onlevel_runtime.models import choose_device, choose_dtype
+from onlevel_runtime.models import TORCH_THREAD, choose_device, choose_dtype, on_torch_thread
 from onlevel_runtime.prefixes import shared_length
 
 # A long prompt enters in pieces, so that it never stalls the replies in progress for long.
@@ -42,7 +42,7 @@ class TransformersEngine:
         longest: int = config.max_position_embeddings
         self.context_tokens = min(longest, settings.max_context_tokens or longest)
         fuse_layers(self._model)
-        self.batcher = Batcher(self._forward, BATCH_TOKENS)
+        self.batcher = Batcher(self._forward, BATCH_TOKENS, TORCH_THREAD)
         self._finished: deque[KvCache] = deque()
         self._finished_bytes = settings.prefix_cache_mib << 20
 
@@ -94,8 +94,7 @@ class _Context:
         if not cache.token_ids:
             donor, length = self._engine.longest_prefix(token_ids)
             if donor:
-                with torch.inference_mode():
-                    cache.copy_from(donor, length)
+                await on_torch_thread(cache.copy_from, donor, length)
         del cache.token_ids[min(shared_length(cache.token_ids, token_ids), last) :]
         # The last token goes alone, as it must when the rest is cached. A repeated request then
         # repeats the arithmetic exactly, and gets the same reply in any precision.

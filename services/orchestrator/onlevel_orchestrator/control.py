@@ -10,10 +10,11 @@ from onlevel_orchestrator.draft import Draft
 from onlevel_orchestrator.lesson import Lesson
 from onlevel_orchestrator.options import Options, Preset
 from onlevel_orchestrator.ports import Predictor
+from onlevel_orchestrator.shortcuts import price_of_shortcut
 
 # More than a sentence, which is all that a predictor reads; a token's cost stays flat.
 PREFIX_CHARACTERS = 400
-BROKEN_CHARACTER_SCORE = -2.5
+END = ""
 
 
 class Control:
@@ -24,20 +25,16 @@ class Control:
         self._cost = cost
 
     async def score(self, draft: Draft, tokens: Sequence[bytes]) -> list[float]:
-        texts = [draft.spell(token)[0] if token else "" for token in tokens]
-        # None for a token that only starts a character: it is judged when the character is whole.
-        asked = [
-            None if token and not text else text for token, text in zip(tokens, texts, strict=True)
-        ]
+        additions = [draft.spell(token)[0] if token else END for token in tokens]
         if self._options.preset is Preset.PAPER:
-            return list(await self._predict(draft.text, texts))
-        distinct = list(dict.fromkeys(text for text in asked if text is not None))
-        scores = await self._predict(draft.text, distinct) if distinct else []
-        known = dict(zip(distinct, scores, strict=True))
-        return [
-            0 if text is None else BROKEN_CHARACTER_SCORE if "\ufffd" in text else known[text]
-            for text in asked
-        ]
+            return list(await self._predict(draft.text, additions))
+        # A token that only starts a character is free: the character is judged when it is whole.
+        judged = [index for index, token in enumerate(tokens) if additions[index] or not token]
+        harms = await self._predict(draft.text, [additions[i] for i in judged]) if judged else []
+        scores = [0.0] * len(tokens)
+        for index, harm in zip(judged, harms, strict=True):
+            scores[index] = harm + price_of_shortcut(draft.text, additions[index])
+        return scores
 
     async def _predict(self, text: str, candidates: list[str]) -> Sequence[float]:
         start = time.perf_counter()

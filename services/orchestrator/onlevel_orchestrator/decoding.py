@@ -14,9 +14,9 @@ from onlevel_orchestrator.options import Options, Preset
 from onlevel_orchestrator.ports import Stream
 from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
 
-# When control costs this many nats at one step, every good way on is too hard: after " vol" comes
-# "cano" or nonsense. The remedy is at the step before.
-DEAD_END_NATS = 5.0
+# When control costs this many nats at one step, nearly a hard word's worth, every good way on is
+# too hard: after " vol" comes "cano" or nonsense. The remedy is at the step before.
+DEAD_END_NATS = 2.3
 # Tokens that can be taken back, and so are not sent yet.
 UNSENT_TOKENS = 2
 RETRIES_A_STEP = 2

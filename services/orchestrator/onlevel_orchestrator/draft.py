@@ -25,10 +25,11 @@ class Draft:
         self._marks = [_Mark(len(self.text), b"")]
 
     @property
-    def finish_reason(self) -> str | None:
+    def finish_reason(self) -> str:
+        """Empty until the reply has ended."""
         if self._stopped:
             return "stop"
-        return "length" if len(self.token_ids) >= self.max_tokens else None
+        return "length" if len(self.token_ids) >= self.max_tokens else ""
 
     def spell(self, token: bytes) -> tuple[str, bytes]:
         """The characters that `token` would add, and the bytes of one that it leaves unfinished."""

@@ -9,7 +9,7 @@ def word_proto(word: Word) -> api.Word:
         start=word.start,
         end=word.end,
         lemma=word.lemma,
-        level=word.level,
+        level=word.level or "",
         missed=word.missed,
         reading=word.reading,
         gloss=word.gloss,

@@ -44,4 +44,4 @@ def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     bits = bits + 0x9E3779B97F4A7C15
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB
-    return bits ^ bits >> 31
+    return bits ^ bits >> np.uint64(31)

@@ -35,14 +35,14 @@ def load_classifier(language: Language, settings: PredictorSettings) -> Classifi
     checkpoint = settings.english if language is Language.ENGLISH else settings.japanese
     name = checkpoint.path or str(SHIPPED / language)
     with loading(name, "--predictor"):
-        config = AutoConfig.from_pretrained(name)
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         conventions = _conventions(name, config)
         levels = _levels(name, language, config, checkpoint.levels)
         device = choose_device(settings.device)
         tiny = settings.dtype == "auto" and is_tiny(config, device)
         dtype = choose_dtype("float32" if tiny else settings.dtype, device)
         model, report = AutoModelForSequenceClassification.from_pretrained(
-            name, dtype=dtype, output_loading_info=True
+            name, dtype=dtype, output_loading_info=True, trust_remote_code=False
         )
         tokenizer = load_tokenizer(name)
     if report["missing_keys"]:
@@ -52,7 +52,7 @@ def load_classifier(language: Language, settings: PredictorSettings) -> Classifi
 
 
 def load_tokenizer(name: str) -> TokenizersBackend:
-    tokenizer = AutoTokenizer.from_pretrained(name)
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if not isinstance(tokenizer, TokenizersBackend):
         raise FailedPrecondition(f"{name} has no fast tokenizer (tokenizer.json)")
     return tokenizer

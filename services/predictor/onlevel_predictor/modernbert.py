@@ -1,5 +1,6 @@
 """The `modernbert` predictor: scores candidates with a classifier, batched and cached."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from onlevel_predictor.classifier import Classifier, at_or_below
 from onlevel_predictor.encoder import Text
 from onlevel_predictor.steps import steps
 from onlevel_runtime.batching import Batcher
+from onlevel_runtime.models import TORCH_THREAD
 
 BATCH_TEXTS = 256
 CACHED_TEXTS = 20_000
@@ -32,12 +34,13 @@ class _Verdict(NamedTuple):
 
 
 class ModernBert:
-    def __init__(self, classifier: Classifier, floor: float) -> None:
+    def __init__(self, classifier: Classifier, word_floor: float) -> None:
         self._classifier = classifier
-        self._floor = floor
-        self._batcher = Batcher(self._judge_batch, BATCH_TEXTS)
-        if classifier.tiny:
-            self._batcher.thread.submit(_use_one_core)
+        self._word_floor = word_floor
+        thread = (
+            ThreadPoolExecutor(1, initializer=_use_one_core) if classifier.tiny else TORCH_THREAD
+        )
+        self._batcher = Batcher(self._judge_batch, BATCH_TEXTS, thread)
         self._cache = LRUCache[Text, _Verdict](CACHED_TEXTS)
 
     async def predict(self, request: PredictRequest, level: Level) -> PredictResponse:
@@ -87,7 +90,7 @@ class ModernBert:
         safe = at_or_below(logits)
         # Each word has its own floor: a hard one costs the same before and after the next
         # candidate, so it cancels and control goes on.
-        written = np.maximum(safe[1:-1], self._floor).sum(0)
+        written = np.maximum(safe[1:-1], self._word_floor).sum(0)
         ahead = safe[-1] * (LOOK_AHEAD_WEIGHT if self._classifier.per_token else 1)
         return _Verdict(logits[0].tolist(), written.tolist(), ahead.tolist())
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Finite, so that some candidate is always possible. At λ = 0.8 it is 10 nats of the LLM's logit.
 FLOOR = -2.5
+# What a missed word costs. Any more buys few further words, and the text pays in sense.
+MISS = -0.65
 MAX_CANDIDATES = 256
 MAX_CHARACTERS = 4096
 _LIKELY_MISS = 0.1
@@ -66,7 +68,7 @@ class PredictorService:
             ]
         if name == "modernbert":
             return scores
-        return [score + FLOOR * own for score, own in zip(scores, misses, strict=True)]
+        return [score + MISS * own for score, own in zip(scores, misses, strict=True)]
 
     def _checked_predictor(self, request: PredictRequest) -> str:
         name = request.predictor or ("modernbert" if request.raw_logits else self._settings.default)
@@ -85,4 +87,4 @@ class PredictorService:
         from onlevel_predictor.checkpoint import load_classifier
         from onlevel_predictor.modernbert import ModernBert
 
-        return ModernBert(load_classifier(language, self._settings), FLOOR)
+        return ModernBert(load_classifier(language, self._settings), MISS)

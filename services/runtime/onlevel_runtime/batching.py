@@ -1,10 +1,10 @@
-"""Joins concurrent calls into batches for a model that runs on its own thread."""
+"""Joins concurrent calls into batches for a model that runs off the event loop."""
 
 import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -36,10 +36,15 @@ class _Ticket(Generic[Job, Result]):
 class Batcher(Generic[Job, Result]):
     """First come, first served, up to `capacity` a batch. A lone job starts at once."""
 
-    def __init__(self, run: Callable[[list[Job]], Sequence[Result]], capacity: int) -> None:
+    def __init__(
+        self,
+        run: Callable[[list[Job]], Sequence[Result]],
+        capacity: int,
+        thread: Executor | None = None,
+    ) -> None:
         self._run = run
         self._capacity = capacity
-        self.thread = ThreadPoolExecutor(max_workers=1)
+        self.thread = thread or ThreadPoolExecutor(max_workers=1)
         self._queue: deque[_Ticket[Job, Result]] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._expected: set[Hashable] = set()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
@@ -10,11 +11,14 @@ Value = TypeVar("Value")
 class Lazy(Generic[Value]):
     def __init__(self, build: Callable[[], Value]) -> None:
         self._build = build
-        self._building: asyncio.Task[Value] | None = None
+        self._building: asyncio.Future[Value] | None = None
 
     async def get(self) -> Value:
         """Concurrent callers share one build. After a failure, the next caller tries again."""
         if self._building is None or (self._building.done() and self._building.exception()):
-            self._building = asyncio.create_task(asyncio.to_thread(self._build))
+            # A thread that ends with the build, and takes its OpenMP team with it.
+            thread = ThreadPoolExecutor(max_workers=1)
+            self._building = asyncio.wrap_future(thread.submit(self._build))
+            thread.shutdown(wait=False)
         # One caller giving up must not cancel the build for the others.
         return await asyncio.shield(self._building)

@@ -1,11 +1,24 @@
 """Where a Hugging Face model runs, and what to say when it can't be had."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 import torch
 
 from onlevel.errors import FailedPrecondition
+
+Result = TypeVar("Result")
+
+# OpenMP gives each thread that computes a team of its own, and once the teams outnumber the cores
+# it puts them to sleep between operations. That adds a third to a step, so one thread computes.
+TORCH_THREAD = ThreadPoolExecutor(max_workers=1)
+
+
+async def on_torch_thread(work: Callable[..., Result], *arguments: object) -> Result:
+    return await asyncio.wrap_future(TORCH_THREAD.submit(work, *arguments))
 
 
 def choose_device(name: str) -> torch.device:

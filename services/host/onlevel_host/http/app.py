@@ -1,7 +1,7 @@
 """Every HTTP route, as one ASGI app."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from functools import partial
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -47,12 +47,13 @@ def make_app(
     if chat:
         complete_chat = partial(openai.complete_chat, services.orchestrator)
         read_words = partial(words.read_words, asyncio.Semaphore(words.MAX_UPLOADS))
-        for method, path, name, answer in [
+        calls: list[tuple[str, str, str, Callable[[Call], Coroutine[None, None, None]]]] = [
             ("POST", "/v1/chat/completions", "ChatCompletions", complete_chat),
             ("GET", "/v1/models", "Models", openai.list_models),
             ("POST", "/v1/score", "Score", partial(words.score, services.orchestrator)),
             ("POST", "/v1/words", "Words", read_words),
-        ]:
+        ]
+        for method, path, name, answer in calls:
             routes.append(Route(path, Endpoint(name, answer, settings, phase), methods=[method]))
         routes += _page_routes()
     cors = Middleware(CORSMiddleware, settings.http_origins, ["GET", "POST"], ["*"])

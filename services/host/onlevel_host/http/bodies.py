@@ -131,7 +131,7 @@ class ChatBody(SharedOptions):
         return GenerateRequest(
             messages=messages,
             level=self.level or _level_for(model, messages),
-            method=self.method or (Method.PLAIN if model == PLAIN_MODEL else None),
+            method=self.method or (Method.PLAIN if model == PLAIN_MODEL else ""),
             # Front ends made for other servers send 0 or -1 for "no limit".
             top_k=None if self.top_k in (0, -1) else self.top_k,
             max_tokens=self.max_tokens if newer_limit is None else newer_limit,
