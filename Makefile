@@ -24,7 +24,7 @@ demo: install
 	@$(BIN)/onlevel chat "$(QUESTION)" --level A1 --seed 1 --compare
 
 test: dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: dev
 	$(BIN)/ruff check

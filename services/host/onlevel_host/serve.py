@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 import structlog
 
 from onlevel.errors import Unavailable
+from onlevel.v1.predictor_pb2 import PredictRequest
 from onlevel_host.assembly import Services
 from onlevel_host.grpc_server import GrpcServer, Role
 from onlevel_host.http.calls import Phase
@@ -16,6 +17,7 @@ from onlevel_host.settings import Settings
 from onlevel_llm.service import LlmService
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language
+from onlevel_predictor.service import PredictorService
 
 log = structlog.get_logger()
 
@@ -59,11 +61,12 @@ def _http_server(services: Services, role: Role) -> HttpServer | None:
 
 
 async def warm_up(services: Services, role: Role) -> None:
-    """Loads the word lists, and a model that the operator named. Default models wait for use."""
+    """Loads all but the default chat models, which wait until their language is asked for."""
     if role is not Role.LLM:
-        meter = services.learners.meter
-        for language in Language:
-            await asyncio.to_thread(meter.added_misses, "", ["a"], Learner(language.levels[0]))
+        for level in (language.levels[0] for language in Language):
+            await asyncio.to_thread(services.learners.meter.score, "a", Learner(level))
+            if isinstance(services.predictor, PredictorService):
+                await services.predictor.predict(PredictRequest(level=level, candidates=["a"]))
     named = role is not Role.PREDICTOR and services.settings.llm.model
     if named and isinstance(services.llm, LlmService):
         await services.llm.load(Language.ENGLISH)

@@ -14,7 +14,7 @@ from onlevel_llm.engine import MAX_TOP_K, Context
 from onlevel_llm.model import Model, load_model
 from onlevel_llm.settings import LlmSettings
 from onlevel_runtime import metrics
-from onlevel_runtime.lazy import Lazy
+from onlevel_runtime.lazy import lazy_model
 
 
 @dataclass
@@ -53,7 +53,8 @@ class LlmService:
     def __init__(self, settings: LlmSettings) -> None:
         self._settings = settings
         self._models = {
-            name: Lazy(partial(load_model, name, settings)) for name in settings.models.values()
+            name: lazy_model(partial(load_model, name, settings))
+            for name in settings.models.values()
         }
         self._loaded: dict[str, Model] = {}
         self.open_streams = 0

@@ -1,4 +1,4 @@
-"""Predict: checks a request, asks the predictors it names, and adds their log-probabilities."""
+"""Predict: checks a request, and asks the predictors that it names."""
 
 import time
 from dataclasses import replace
@@ -11,7 +11,7 @@ from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
 from onlevel_predictor.settings import PredictorName, PredictorSettings
 from onlevel_runtime import metrics
-from onlevel_runtime.lazy import Lazy
+from onlevel_runtime.lazy import lazy_model
 from onlevel_runtime.learners import Learners
 
 if TYPE_CHECKING:
@@ -30,7 +30,9 @@ class PredictorService:
     def __init__(self, settings: PredictorSettings, learners: Learners) -> None:
         self._settings = settings
         self._learners = learners
-        self._modernberts = {each: Lazy(partial(self._load_modernbert, each)) for each in Language}
+        self._modernberts = {
+            each: lazy_model(partial(self._load_modernbert, each)) for each in Language
+        }
 
     async def predict(self, request: PredictRequest) -> PredictResponse:
         start = time.perf_counter()
@@ -52,7 +54,7 @@ class PredictorService:
     def _for_learner(
         self, scores: list[float], request: PredictRequest, learner: Learner, name: str
     ) -> list[float]:
-        """The classifier's scores, less what this learner's words excuse, plus the lexicon's."""
+        """The classifier's scores, less what this learner's words excuse; or the lexicon's."""
         excusable = any(scores) and learner != Learner(learner.level)
         if name == "modernbert" and not excusable:
             return scores
@@ -68,7 +70,8 @@ class PredictorService:
             ]
         if name == "modernbert":
             return scores
-        return [score + MISS * own for score, own in zip(scores, misses, strict=True)]
+        # Both usually see the same hard word, which should not be paid for twice.
+        return [min(score, MISS * own) for score, own in zip(scores, misses, strict=True)]
 
     def _checked_predictor(self, request: PredictRequest) -> str:
         name = request.predictor or ("modernbert" if request.raw_logits else self._settings.default)

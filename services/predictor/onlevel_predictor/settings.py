@@ -19,7 +19,7 @@ class Checkpoint(BaseModel, extra="forbid"):
 
 
 class PredictorSettings(BaseModel, extra="forbid"):
-    default: PredictorName = "lexicon"
+    default: PredictorName = "both"
     english: Checkpoint = Checkpoint()
     japanese: Checkpoint = Checkpoint()
     device: str = "auto"

@@ -1,11 +1,14 @@
 """A value that is slow to build, built once and off the event loop."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
+
+_loading_a_model = threading.Lock()
 
 
 class Lazy(Generic[Value]):
@@ -22,3 +25,13 @@ class Lazy(Generic[Value]):
             thread.shutdown(wait=False)
         # One caller giving up must not cancel the build for the others.
         return await asyncio.shield(self._building)
+
+
+def lazy_model(load: Callable[[], Value]) -> Lazy[Value]:
+    """Models load one at a time: transformers changes torch's global state while it loads one."""
+
+    def load_alone() -> Value:
+        with _loading_a_model:
+            return load()
+
+    return Lazy(load_alone)

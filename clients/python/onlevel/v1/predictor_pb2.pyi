@@ -99,8 +99,8 @@ class PredictResponse(_message.Message):
     """Texts whose classifier output was already cached."""
     @_builtins.property
     def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """log P(prefix + candidate) - log P(prefix), clipped to [-2.5, 0], where P is the chance that
-        the rest of the sentence has nothing above the level.
+        """How much each lowers the log-probability that the rest of the sentence has nothing above the
+        level: 0 for no harm, about -0.65 for a hard word, and never below -2.5.
         """
 
     def __init__(
