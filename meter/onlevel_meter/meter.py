@@ -52,7 +52,7 @@ class Meter:
         """How many missed words each continuation is expected to add to the prefix.
 
         An unfinished last word costs its chance of ending as a missed word, and the rest once it
-        does. Pass "\\n" for the end of the text. Grammar above the level costs half a word.
+        does. Pass "\\n" for the end of the text. Grammar above the level counts too.
         """
         lookahead = Lookahead(self.reader(learner.level.language), learner)
         return lookahead.added_misses(prefix, continuations)

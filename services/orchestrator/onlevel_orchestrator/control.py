@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from onlevel.errors import NotFound
 from onlevel.v1.orchestrator_pb2 import Cost
@@ -17,48 +18,51 @@ PREFIX_CHARACTERS = 400
 END = ""
 
 
+@dataclass
 class Control:
-    def __init__(self, predictor: Predictor, lesson: Lesson, options: Options, cost: Cost) -> None:
-        self._predictor = predictor
-        self._lesson = lesson
-        self._options = options
-        self._cost = cost
+    predictor: Predictor
+    lesson: Lesson
+    options: Options
+    cost: Cost
+    earlier_replies: bytes
 
     async def score(self, draft: Draft, tokens: Sequence[bytes]) -> list[float]:
         additions = [draft.spell(token)[0] if token else END for token in tokens]
-        if self._options.preset is Preset.PAPER:
+        if self.options.preset is Preset.PAPER:
             return list(await self._predict(draft.text, additions))
         # A token that only starts a character is free: the character is judged when it is whole.
         judged = [index for index, token in enumerate(tokens) if additions[index] or not token]
         harms = await self._predict(draft.text, [additions[i] for i in judged]) if judged else []
         scores = [0.0] * len(tokens)
         for index, harm in zip(judged, harms, strict=True):
-            scores[index] = harm + price_of_shortcut(draft.text, additions[index])
+            scores[index] = harm + price_of_shortcut(
+                draft.text, additions[index], self.earlier_replies
+            )
         return scores
 
     async def _predict(self, text: str, candidates: list[str]) -> Sequence[float]:
         start = time.perf_counter()
-        learner = self._lesson.learner_after(text)
+        learner = self.lesson.learner_after(text)
         request = PredictRequest(
             level=learner.level,
-            predictor=self._options.predictor,
+            predictor=self.options.predictor,
             prefix=text[-PREFIX_CHARACTERS:],
             candidates=candidates,
             allowed_lemmas=learner.allowed,
-            raw_logits=self._options.preset is Preset.PAPER,
+            raw_logits=self.options.preset is Preset.PAPER,
         )
-        if self._lesson.vocabulary.id:
-            request.vocabulary.id = self._lesson.vocabulary.id
+        if self.lesson.vocabulary.id:
+            request.vocabulary.id = self.lesson.vocabulary.id
             request.vocabulary.replaces_level = learner.replaces_level
         response = await self._send(request)
-        self._cost.scored_candidates += len(candidates)
-        self._cost.queue_ms += response.queue_ms
-        self._cost.predictor_ms += (time.perf_counter() - start) * 1000 - response.queue_ms
+        self.cost.scored_candidates += len(candidates)
+        self.cost.queue_ms += response.queue_ms
+        self.cost.predictor_ms += (time.perf_counter() - start) * 1000 - response.queue_ms
         return response.scores
 
     async def _send(self, request: PredictRequest) -> PredictResponse:
         try:
-            return await self._predictor.predict(request)
+            return await self.predictor.predict(request)
         except NotFound:
-            request.vocabulary.MergeFrom(self._lesson.vocabulary)
-            return await self._predictor.predict(request)
+            request.vocabulary.MergeFrom(self.lesson.vocabulary)
+            return await self.predictor.predict(request)

@@ -18,6 +18,7 @@ from onlevel_orchestrator.options import MAX_CHARACTERS, Method, Options
 from onlevel_orchestrator.ports import Llm, Predictor
 from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_orchestrator.reports import score_proto, word_proto
+from onlevel_orchestrator.shortcuts import latest_replies
 from onlevel_runtime import metrics
 from onlevel_runtime.learners import Learners
 
@@ -88,7 +89,7 @@ class Orchestrator:
         messages = with_tutor_prompt(request.messages, options.level, options.method, self._meter)
         prompt = Prompt(messages=messages, language=options.level.language, top_k=options.top_k)
         draft = Draft(request.resume, options.stop, options.max_tokens)
-        control = Control(self._predictor, lesson, options, cost)
+        control = Control(self._predictor, lesson, options, cost, latest_replies(messages))
         last = api.GenerateResponse(completion_tokens=len(draft.token_ids))
         async with self._llm.open(prompt) as stream:
             decoder = Decoder(stream, control, draft, options, cost)
