@@ -10,7 +10,6 @@ from prometheus_client import Metric
 from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 
-from onlevel.v1.predictor_pb2 import PredictRequest
 from onlevel_cluster.controller import running_replicas
 from onlevel_cluster.load import LOAD, TimedPredictor
 from onlevel_cluster.metrics import ClusterCollector, own_metrics
@@ -95,10 +94,8 @@ class PredictorReplica(Replica):
 
     async def _prepare(self) -> None:
         await super()._prepare()
-        predictor = self._services.predictor
-        for language in Language:
-            await predictor.predict(PredictRequest(level=language.levels[0], candidates=["a"]))
-        self._timed = self._services.predictor = TimedPredictor(predictor)  # type: ignore[assignment]
+        self._timed = TimedPredictor(self._services.predictor)
+        self._services.predictor = self._timed  # type: ignore[assignment]
 
     def _load(self) -> float:
         return self._timed.take_load()

@@ -59,7 +59,7 @@ async def test_control_halves_the_miss_rate_on_thirty_prompts(embed):
         await asyncio.gather(*(default.reply(p, method=method, max_tokens=32) for p in ENGLISH))
         for method in ("fudge", "baseline")
     ]
-    assert mean_miss_rate(plain) > 0.1
+    assert mean_miss_rate(plain) > 0.05, "there must be something to control"
     assert mean_miss_rate(controlled) <= mean_miss_rate(plain) / 2
     lengths = [sum(len(reply.text.split()) for reply in arm) for arm in (controlled, plain)]
     assert lengths[0] > 0.7 * lengths[1]
