@@ -32,7 +32,7 @@ class Learner:
 
     def misses(self, word: Lexeme, may_guess: bool = True) -> bool:
         if vocabulary := self.vocabulary:
-            if not vocabulary.unknown.isdisjoint(word.keys):
+            if self.has_marked(word):
                 return True
             if not vocabulary.known.isdisjoint(word.keys):
                 return False

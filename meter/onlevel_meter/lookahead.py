@@ -1,11 +1,11 @@
 """Judges text that is still being written, so that its last word may be unfinished."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from onlevel_meter.completions import Completion
 from onlevel_meter.learner import Learner
-from onlevel_meter.lexeme import Kind, Lexeme, Token
+from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 from onlevel_meter.markup import blank_markup
 from onlevel_meter.reader import Reader
 
@@ -20,6 +20,13 @@ _CONTEXT_WORDS = 5
 _WORDS_IN_A_FRAGMENT = 4
 # The weight of one of the learner's own words as a completion: that of a fairly common word.
 _OWN_WORD_WEIGHT = 2e-6
+
+
+@lru_cache(2048)
+def _read(reader: Reader, text: str) -> tuple[str, list[Token], list[Pattern]]:
+    """Remembered, as a step's calls share their prefix, and it was the last step's candidate."""
+    text = blank_markup(text)
+    return text, *reader.read(text)
 
 
 class Lookahead:
@@ -40,14 +47,13 @@ class Lookahead:
 
     def _last_words(self, text: str) -> str:
         tail = text[-_CONTEXT_CHARACTERS:]
-        tokens, _ = self._reader.read(blank_markup(tail))
+        _, tokens, _ = _read(self._reader, tail)
         return tail[tokens[-_CONTEXT_WORDS][0] :] if len(tokens) > _CONTEXT_WORDS else tail
 
     def _costs(self, text: str) -> tuple[float, float]:
         """The expected number of missed words, and the cost of the grammar."""
         learner = self._learner
-        text = blank_markup(text)
-        tokens, patterns = self._reader.read(text)
+        text, tokens, patterns = _read(self._reader, text)
         tokens = learner.join_phrases(text, tokens)
         hard_patterns = sum(learner.lacks(level) for *_, level in patterns)
         return self._expected_misses(text, tokens), GRAMMAR_COST * hard_patterns

@@ -4,7 +4,6 @@ A small model's step is mostly per-call overhead and reading weights, so the thr
 projections become one product, the two feed-forward ones another, and each is laid out once.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,6 +11,7 @@ from torch import nn
 from torch.nn.functional import rms_norm, silu
 
 from onlevel_llm.kv_cache import Segment, attend
+from onlevel_runtime.products import Layer, product
 
 LLAMA_STYLE = {"llama", "mistral", "qwen2"}
 
@@ -22,7 +22,7 @@ def fuse_layers(model: Any) -> None:
         layers = model.model.layers
         for index in range(len(layers)):
             layers[index] = FusedLayer(layers[index], model.config)
-        model.lm_head.forward = _product(model.lm_head)
+        model.lm_head.forward = product(model.lm_head)
 
 
 class FusedLayer(nn.Module):
@@ -35,10 +35,10 @@ class FusedLayer(nn.Module):
         self._head_size: int = attention.head_dim
         self._normalize_for_attention = _norm(layer.input_layernorm)
         self._normalize_for_mlp = _norm(layer.post_attention_layernorm)
-        self._qkv = _product(attention.q_proj, attention.k_proj, attention.v_proj)
-        self._out = _product(attention.o_proj)
-        self._gate_and_up = _product(mlp.gate_proj, mlp.up_proj)
-        self._down = _product(mlp.down_proj)
+        self._qkv = product(attention.q_proj, attention.k_proj, attention.v_proj)
+        self._out = product(attention.o_proj)
+        self._gate_and_up = product(mlp.gate_proj, mlp.up_proj)
+        self._down = product(mlp.down_proj)
         self._signs = attention.o_proj.weight.new_ones(self._head_size)
         self._signs[: self._head_size // 2] = -1
 
@@ -61,24 +61,6 @@ class FusedLayer(nn.Module):
         return hidden + self._down(silu(gate).mul_(up))
 
 
-def _norm(norm: Any) -> Callable[[torch.Tensor], torch.Tensor]:
+def _norm(norm: Any) -> Layer:
     weight, epsilon = norm.weight.detach().clone(), norm.variance_epsilon
     return lambda hidden: rms_norm(hidden, weight.shape, weight, epsilon)
-
-
-def _product(*linears: nn.Linear) -> Callable[[torch.Tensor], torch.Tensor]:
-    """The linear layers side by side, as one."""
-    weight = torch.cat([linear.weight.detach() for linear in linears])
-    biases = [linear.bias.detach() for linear in linears if linear.bias is not None]
-    bias = torch.cat(biases) if biases else None
-    if weight.is_cpu and weight.dtype == torch.bfloat16 and _has_onednn_bfloat16():
-        # Plain `linear` would lay the weights out for oneDNN again at every call.
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 8)
-        kernel = torch.ops.mkldnn._linear_pointwise.default
-        return lambda hidden: kernel(hidden, packed, bias, "none", [], "")
-    return lambda hidden: nn.functional.linear(hidden, weight, bias)
-
-
-def _has_onednn_bfloat16() -> bool:
-    built_in = torch.backends.mkldnn.is_available()
-    return bool(built_in and torch.ops.mkldnn._is_mkldnn_bf16_supported())

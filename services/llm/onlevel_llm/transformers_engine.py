@@ -36,7 +36,7 @@ class TransformersEngine:
         )
         config = self._model.config.get_text_config()
         layer_types = set(getattr(config, "layer_types", None) or [])
-        plain_attention = layer_types <= {"full_attention", "sliding_attention"}
+        plain_attention = layer_types <= {"attention", "full_attention", "sliding_attention"}
         if not (plain_attention and self._model.is_backend_compatible()):
             raise ValueError("the transformers engine runs plain attention layers only")
         longest: int = config.max_position_embeddings

@@ -11,6 +11,7 @@ from onlevel_orchestrator.draft import Draft
 from onlevel_orchestrator.lesson import Lesson
 from onlevel_orchestrator.options import Options, Preset
 from onlevel_orchestrator.ports import Predictor
+from onlevel_orchestrator.run_ons import price_of_run_on
 from onlevel_orchestrator.shortcuts import price_of_shortcut
 
 # More than a sentence, which is all that a predictor reads; a token's cost stays flat.
@@ -29,16 +30,21 @@ class Control:
     async def score(self, draft: Draft, tokens: Sequence[bytes]) -> list[float]:
         additions = [draft.spell(token)[0] if token else END for token in tokens]
         if self.options.preset is Preset.PAPER:
-            return list(await self._predict(draft.text, additions))
+            # The authors' loop decodes part of a character as U+FFFD; it is not the reply's end.
+            texts = [text or "\ufffd" * bool(t) for text, t in zip(additions, tokens, strict=True)]
+            return list(await self._predict(draft.text, texts))
         # A token that only starts a character is free: the character is judged when it is whole.
         judged = [index for index, token in enumerate(tokens) if additions[index] or not token]
         harms = await self._predict(draft.text, [additions[i] for i in judged]) if judged else []
         scores = [0.0] * len(tokens)
         for index, harm in zip(judged, harms, strict=True):
-            scores[index] = harm + price_of_shortcut(
-                draft.text, additions[index], self.earlier_replies
-            )
+            scores[index] = harm + self._price(draft.text, additions[index])
         return scores
+
+    def _price(self, text: str, addition: str) -> float:
+        """Of what a predictor does not see."""
+        shortcut = price_of_shortcut(text, addition, self.earlier_replies)
+        return shortcut + price_of_run_on(text, addition, self.options.level)
 
     async def _predict(self, text: str, candidates: list[str]) -> Sequence[float]:
         start = time.perf_counter()

@@ -19,6 +19,7 @@ from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
 DEAD_END_NATS = 2.3
 # Tokens that can be taken back, and so are not sent yet.
 UNSENT_TOKENS = 2
+# Other tokens that are tried at a step, before the best of those tried must do.
 RETRIES_A_STEP = 2
 
 
@@ -29,15 +30,23 @@ class Step:
     offer: DecodeResponse
     fusion: Fusion
     choice: int = -1
-    dead_ends: dict[int, "Step"] = field(default_factory=dict)
+    tried: dict[int, "Step"] = field(default_factory=dict)
+    """The step that followed each choice that has been reconsidered."""
+    counted_regret: float = 0
+    """How much of this step's regret the step before has allowed for."""
 
-    @property
-    def can_retry(self) -> bool:
-        return self.choice not in self.dead_ends and len(self.dead_ends) < RETRIES_A_STEP
-
-    def note_dead_end(self, following: "Step") -> None:
-        self.fusion.set_back(self.choice, following.fusion.regret)
-        self.dead_ends[self.choice] = following
+    def reconsider(self, following: "Step") -> bool:
+        """Counts what `following` cost against the choice here, if that may change the choice."""
+        regret = following.fusion.regret
+        # Once one way has been judged by what follows it, the others must be too.
+        if regret <= max(following.counted_regret, 0 if self.tried else DEAD_END_NATS):
+            return False
+        self.fusion.set_back(self.choice, regret - following.counted_regret)
+        following.counted_regret = regret
+        self.tried[self.choice] = following
+        if len(self.tried) > RETRIES_A_STEP:
+            self.fusion.keep_only(list(self.tried))
+        return True
 
 
 @dataclass
@@ -56,8 +65,7 @@ class Decoder:
         while not self.draft.finish_reason:
             step = step or await self._next_step()
             step.choice = await step.fusion.choose()
-            if step.fusion.regret > DEAD_END_NATS and unsent and unsent[-1].can_retry:
-                unsent[-1].note_dead_end(step)
+            if unsent and unsent[-1].reconsider(step):
                 self.draft.take_back()
                 step = unsent.pop()
                 continue
@@ -65,8 +73,8 @@ class Decoder:
                 step.offer.token_ids[step.choice], step.offer.token_bytes[step.choice]
             )
             unsent.append(step)
-            # A dead end may still be the best there is; then its candidates are already here.
-            step = step.dead_ends.get(step.choice)
+            # After a token that has been tried, the candidates are already here.
+            step = step.tried.get(step.choice)
             if piece := self.draft.release(keep=len(unsent)):
                 yield piece
 

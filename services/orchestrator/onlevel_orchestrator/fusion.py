@@ -52,6 +52,10 @@ class Fusion:
         """Count against a candidate what it turned out to cost at the next step."""
         self._totals[index] -= nats
 
+    def keep_only(self, indices: list[int]) -> None:
+        """Rule out every other candidate."""
+        self._totals[np.delete(np.arange(len(self._totals)), indices)] = -np.inf
+
     def _contenders(self) -> list[int]:
         """The unscored candidates that are ahead of every scored one, best first."""
         ranking = np.argsort(-self._totals, kind="stable")

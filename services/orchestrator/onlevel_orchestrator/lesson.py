@@ -1,5 +1,6 @@
 """What one reply may assume that its reader knows, and what it may teach them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
@@ -12,16 +13,23 @@ from onlevel_meter.sentences import split_sentences
 
 # They travel with every Predict call, so only the latest count.
 MAX_OWN_WORDS = 300
+# A message with more is quoting a text that the learner wants explained, not written back.
+HARD_WORDS_A_MESSAGE = 4
 
 
 def with_own_words(meter: Meter, learner: Learner, messages: Iterable[Message]) -> Learner:
     """The learner, knowing the words they have used, so that the tutor can stay on their topic."""
-    said = "\n".join(message.content for message in messages if message.role == "user")
-    words = reversed(meter.score(said, learner).words)
+    said = [message.content for message in messages if message.role == "user"]
+    lemmas = (lemma for text in reversed(said) for lemma in _own_words(meter, learner, text))
+    return replace(learner, allowed=frozenset(list(dict.fromkeys(lemmas))[:MAX_OWN_WORDS]))
+
+
+def _own_words(meter: Meter, learner: Learner, message: str) -> list[str]:
+    words = meter.score(message, learner).words
+    topic = Counter(word.lemma for word in words if word.missed).most_common(HARD_WORDS_A_MESSAGE)
     # Names and loanwords are not missed, but control steers around those it has not been told of.
-    beyond = (w.lemma for w in words if w.missed or not w.level or learner.lacks(w.level))
-    latest = list(dict.fromkeys(beyond))
-    return replace(learner, allowed=frozenset(latest[:MAX_OWN_WORDS]))
+    guessed = (w for w in words if not w.missed and (not w.level or learner.lacks(w.level)))
+    return [lemma for lemma, _ in topic] + [word.lemma for word in guessed]
 
 
 class Lesson:

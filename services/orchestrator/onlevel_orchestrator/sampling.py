@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ def filtered_logits(
     token_ids: Sequence[int], logits: Sequence[float], reply_ids: list[int], options: Options
 ) -> Floats:
     """The logits after penalties, with -inf for the tokens that top-p drops."""
-    x = np.array(logits, dtype=np.float64)
+    x = np.fromiter(logits, np.float64)
     if options.presence_penalty or options.frequency_penalty:
         uses = Counter(reply_ids)
         counts = np.array([uses[token_id] for token_id in token_ids])
@@ -32,11 +33,15 @@ def gumbel_noise(seed: int, step: int, token_ids: Sequence[int]) -> Floats:
 
     It is a hash of (seed, step, token id), so it is the same in any order, batch or replica.
     """
-    stream = _mix(np.array([seed % 2**64], dtype=np.uint64))
-    bits = _mix(stream ^ (np.array(token_ids, dtype=np.uint64) | np.uint64(step << 32)))
+    bits = _mix(np.fromiter(token_ids, np.uint64) ^ (_stream(seed) ^ step << 32))
     uniform = ((bits >> 12) + 0.5) / 2**52
     noise: Floats = -np.log(-np.log(uniform))
     return noise
+
+
+@lru_cache(1024)
+def _stream(seed: int) -> int:
+    return int(_mix(np.array([seed % 2**64], dtype=np.uint64))[0])
 
 
 def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -1,6 +1,7 @@
 """Runs a sequence classifier over levels on a batch of texts."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -31,32 +32,33 @@ class Classifier:
         self.tiny = is_tiny(model.config, model.device)
         self.encoder = Encoder(tokenizer, end_marker)
         self._columns = np.array([levels.index(level) for level in self.levels])
-        self._model = model.eval()
-        self._forward: Callable[[Sequence[list[int]]], list[np.ndarray]] = self._by_length
-        if isinstance(model, ModernBertForSequenceClassification):
-            self._forward = PackedModernBert(model, per_token)
+        self._forward: Callable[[Sequence[list[int]]], list[np.ndarray]] = (
+            PackedModernBert(model, per_token)
+            if isinstance(model, ModernBertForSequenceClassification)
+            else partial(_by_length, model.eval())
+        )
 
     @torch.inference_mode()
     def logits(self, texts: Sequence[Text]) -> list[np.ndarray]:
         """For each text, a column per level, easiest first. Row 0 is the classifier's output."""
         ids = [self.encoder.ids(text) for text in texts]
         outputs = self._forward(ids)
-        for index, rows in enumerate(outputs):
-            # A NaN spreads through attention to every text in its pack, masked or not.
-            if len(ids) > 1 and not np.isfinite(rows).all():
-                [outputs[index]] = self._forward([ids[index]])
-        return [rows[:, self._columns] for rows in outputs]
+        # A NaN spreads through attention to every text in its pack, masked or not.
+        if len(ids) > 1 and not np.isfinite(np.concatenate(outputs)).all():
+            outputs = [self._forward([own])[0] for own in ids]
+        return [rows.take(self._columns, 1) for rows in outputs]
 
-    def _by_length(self, texts: Sequence[list[int]]) -> list[np.ndarray]:
-        """Candidates for one prefix come in few lengths, so equal lengths batch without padding."""
-        outputs: dict[int, np.ndarray] = {}
-        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-        for _, group in groupby(order, key=lambda index: len(texts[index])):
-            indexes = list(group)
-            ids = torch.tensor([texts[index] for index in indexes], device=self._model.device)
-            logits = self._model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
-            outputs.update(zip(indexes, logits[:, None].float().cpu().numpy(), strict=True))
-        return [outputs[index] for index in range(len(texts))]
+
+def _by_length(model: PreTrainedModel, texts: Sequence[list[int]]) -> list[np.ndarray]:
+    """Candidates for one prefix come in few lengths, so equal lengths batch without padding."""
+    outputs: dict[int, np.ndarray] = {}
+    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+    for _, group in groupby(order, key=lambda index: len(texts[index])):
+        indexes = list(group)
+        ids = torch.tensor([texts[index] for index in indexes], device=model.device)
+        logits = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
+        outputs.update(zip(indexes, logits[:, None].float().cpu().numpy(), strict=True))
+    return [outputs[index] for index in range(len(texts))]
 
 
 def is_tiny(config: PreTrainedConfig, device: torch.device) -> bool:

@@ -81,18 +81,22 @@ class ModernBert:
 
     def _judge_batch(self, jobs: list[list[Text]]) -> list[list[_Verdict | None]]:
         texts = list(dict.fromkeys(text for job in jobs for text in job))
-        verdicts = dict(zip(texts, map(self._verdict, self._classifier.logits(texts)), strict=True))
+        verdicts = dict(zip(texts, self._verdicts(self._classifier.logits(texts)), strict=True))
         return [[verdicts[text] for text in job] for job in jobs]
 
-    def _verdict(self, logits: np.ndarray) -> _Verdict | None:
-        if not np.isfinite(logits).all():
-            return None
-        safe = at_or_below(logits)
+    def _verdicts(self, outputs: list[np.ndarray]) -> list[_Verdict | None]:
+        ends = np.cumsum([len(rows) for rows in outputs])
+        firsts, lasts = np.append(0, ends[:-1]), ends - 1
+        logits = np.concatenate(outputs)
+        finite = np.logical_and.reduceat(np.isfinite(logits).all(1), firsts)
+        safe = at_or_below(np.where(np.isfinite(logits), logits, 0))
         # Each word has its own floor: a hard one costs the same before and after the next
         # candidate, so it cancels and control goes on.
-        written = np.maximum(safe[1:-1], self._word_floor).sum(0)
-        ahead = safe[-1] * (LOOK_AHEAD_WEIGHT if self._classifier.per_token else 1)
-        return _Verdict(logits[0].tolist(), written.tolist(), ahead.tolist())
+        words = np.maximum(safe, self._word_floor)
+        words[firsts] = words[lasts] = 0
+        ahead = safe[lasts] * (LOOK_AHEAD_WEIGHT if self._classifier.per_token else 1)
+        figures = logits[firsts].tolist(), np.add.reduceat(words, firsts).tolist(), ahead.tolist()
+        return [_Verdict(*each) if ok else None for ok, *each in zip(finite, *figures, strict=True)]
 
 
 def _use_one_core() -> None:

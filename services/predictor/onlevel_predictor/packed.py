@@ -5,42 +5,50 @@ This reads the same weights and leaves those out.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, linear, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import ModernBertForSequenceClassification
 
 from onlevel_predictor.cuda_graphs import Graphed
 from onlevel_predictor.encoder import MAX_TOKENS
+from onlevel_runtime.products import Layer, product
 
 
 class PackedModernBert:
     def __init__(self, model: ModernBertForSequenceClassification, per_token: bool) -> None:
-        self._model = model
+        body, head, config = model.model, model.head, model.config
         self._per_token = per_token
         self._device, self._dtype = model.device, model.dtype
-        self._heads = model.config.num_attention_heads
-        self._window = model.config.sliding_window
-        self._averages = model.config.classifier_pooling == "mean"
-        kinds = {str(layer.attention_type) for layer in model.model.layers}
-        self._rotations = {kind: self._rotation(kind) for kind in kinds}
+        self._averages = config.classifier_pooling == "mean"
+        self._embeddings = body.embeddings.tok_embeddings.weight.detach()
+        self._first_norm, self._last_norm = _norm(body.embeddings.norm), _norm(body.final_norm)
+        self._blocks = [_Block(layer, config.num_attention_heads) for layer in body.layers]
+        self._head = [product(head.dense), head.act.forward, _norm(head.norm)]
+        self._head.append(product(model.classifier))
+        self._rotations = {block.kind: _rotation(model, block.kind) for block in self._blocks}
         on_cuda = self._device.type == "cuda"
         self._run = Graphed(self._forward) if on_cuda else self._forward
         # Attention spans a whole pack. At this size it stays a small part of the arithmetic.
-        self._pack_size = 1024 if on_cuda else max(model.config.hidden_size, 128)
+        self._pack_size = 1024 if on_cuda else max(config.hidden_size, 128)
+        places = torch.arange(max(self._pack_size, MAX_TOKENS), device=self._device)
+        self._nearby = self._mask((places[:, None] - places).abs() <= config.sliding_window)
 
     def __call__(self, texts: Sequence[list[int]]) -> list[np.ndarray]:
         """Each text's logits: a row for each token, or the classifier's one row."""
         logits = []
         for pack in self._packs(texts):
             columns = [
-                (token, position, number)
-                for number, ids in enumerate(pack, 1)
-                for position, token in enumerate(ids)
+                [*chain(*pack)],
+                [position for ids in pack for position in range(len(ids))],
+                [number for number, ids in enumerate(pack, 1) for _ in ids],
             ]
-            rows = self._run(torch.from_numpy(np.array(columns)).to(self._device)).cpu().numpy()
+            rows = self._run(torch.from_numpy(np.array(columns).T).to(self._device)).cpu().numpy()
             for ids in pack:
                 logits.append(rows[: len(ids) if self._per_token else 1])
                 rows = rows[len(ids) :]
@@ -55,50 +63,68 @@ class PackedModernBert:
             size += len(ids)
         yield texts[start:]
 
-    def _rotation(self, kind: str) -> Tensor:
-        """Cosines and sines by position, the sines signed so that a roll does `rotate_half`."""
-        positions = torch.arange(MAX_TOKENS, device=self._device)
-        cos, sin = self._model.model.rotary_emb(positions.float(), positions[None], kind)
-        sin[..., : sin.shape[-1] // 2] *= -1
-        return torch.cat([cos, sin])
+    def _mask(self, visible: Tensor) -> Tensor:
+        """Attention would convert a Boolean mask again in every layer."""
+        return torch.where(visible, 0, -torch.inf).to(self._dtype)
 
     def _forward(self, tokens: Tensor) -> Tensor:
-        body, head, classifier = self._model.model, self._model.head, self._model.classifier
         ids, positions, texts = tokens.unbind(1)
         same_text = texts[:, None] == texts
-        near = same_text & ((positions[:, None] - positions).abs() <= self._window)
-        masks = {"full_attention": same_text, "sliding_attention": near}
-        rotations = {kind: table[:, positions].unbind() for kind, table in self._rotations.items()}
+        own, length = self._mask(same_text), ids.shape[0]
+        masks = {"full_attention": own, "sliding_attention": own + self._nearby[:length, :length]}
+        rotations = {kind: table.index_select(0, positions) for kind, table in self._rotations.items()}
 
-        x = _norm(body.embeddings.norm, embedding(ids, body.embeddings.tok_embeddings.weight))
-        for layer in body.layers:
-            kind, attention, mlp = layer.attention_type, layer.attn, layer.mlp
-            qkv = _linear(attention.Wqkv, _norm(layer.attn_norm, x))
-            x = x + _linear(attention.Wo, self._attend(qkv, rotations[kind], masks[kind]))
-            value, gate = _linear(mlp.Wi, _norm(layer.mlp_norm, x)).chunk(2, -1)
-            x = x + _linear(mlp.Wo, mlp.act.forward(value) * gate)
-        x = _norm(body.final_norm, x)
+        x = self._first_norm(self._embeddings.index_select(0, ids))
+        for block in self._blocks:
+            x = block(x, rotations[block.kind], masks[block.kind])
+        x = self._last_norm(x)
 
         if self._averages:
             x = (same_text.float() @ x.float() / same_text.sum(1, keepdim=True)).to(self._dtype)
-        x = _norm(head.norm, head.act.forward(_linear(head.dense, x)))
-        return _linear(classifier, x).float()
-
-    def _attend(self, qkv: Tensor, rotation: Sequence[Tensor], mask: Tensor) -> Tensor:
-        length, (cos, sin) = qkv.shape[0], rotation
-        qkv = qkv.view(length, 3, 1, self._heads, -1).permute(1, 2, 3, 0, 4)
-        unrotated = qkv[:2]
-        rotated = torch.addcmul(unrotated * cos, unrotated.roll(cos.shape[-1] // 2, -1), sin)
-        query, key = rotated.to(self._dtype).unbind()
-        attended = scaled_dot_product_attention(query, key, qkv[2], mask)
-        return attended.transpose(1, 2).reshape(length, -1)
+        for layer in self._head:
+            x = layer(x)
+        return x.float()
 
 
-def _linear(layer: nn.Linear, x: Tensor) -> Tensor:
-    return linear(x, layer.weight, layer.bias)
+class _Block:
+    def __init__(self, layer: Any, heads: int) -> None:
+        self.kind: str = layer.attention_type
+        self._heads = heads
+        self._attention_norm, self._mlp_norm = _norm(layer.attn_norm), _norm(layer.mlp_norm)
+        self._qkv, self._out = product(_paired(layer.attn.Wqkv, heads)), product(layer.attn.Wo)
+        self._up, self._down = product(layer.mlp.Wi), product(layer.mlp.Wo)
+        self._activation: Layer = layer.mlp.act.forward
+
+    def __call__(self, x: Tensor, rotation: Tensor, mask: Tensor) -> Tensor:
+        length = x.shape[0]
+        pairs = self._qkv(self._attention_norm(x)).float().view(length, -1, 2)
+        qkv = torch.view_as_real(torch.view_as_complex(pairs) * rotation).to(x.dtype)
+        query, key, value = qkv.view(1, length, 3, self._heads, -1).transpose(1, 3).unbind(2)
+        attended = scaled_dot_product_attention(query, key, value, mask)
+        x = self._out(attended.transpose(1, 2).reshape(length, -1)).add_(x)
+        value, gate = self._up(self._mlp_norm(x)).chunk(2, -1)
+        return self._down(self._activation(value).mul_(gate)).add_(x)
 
 
-def _norm(layer: nn.Module, x: Tensor) -> Tensor:
+def _paired(qkv: nn.Linear, heads: int) -> nn.Linear:
+    """A copy in which the features that rotate together are neighbours, as in a complex number."""
+    rows = torch.arange(qkv.out_features).view(3, heads, 2, -1)
+    order = torch.cat([rows[:2].transpose(2, 3).flatten(), rows[2].flatten()])
+    paired = deepcopy(qkv)
+    paired.load_state_dict({name: each[order] for name, each in qkv.state_dict().items()})
+    return paired
+
+
+def _rotation(model: ModernBertForSequenceClassification, kind: str) -> Tensor:
+    """By position, what multiplies each pair of a token's queries, keys and values."""
+    positions = torch.arange(MAX_TOKENS, device=model.device)
+    cos, sin = model.model.rotary_emb(positions.float(), positions[None], kind)
+    turns = torch.complex(cos, sin)[0].chunk(2, -1)[0].repeat(1, model.config.num_attention_heads)
+    return torch.cat([turns, turns, torch.ones_like(turns)], 1)
+
+
+def _norm(layer: nn.Module) -> Layer:
     if not isinstance(layer, nn.LayerNorm):
-        return x
-    return torch.layer_norm(x, layer.normalized_shape, layer.weight, layer.bias, layer.eps)
+        return layer.forward
+    shape, weight, bias, epsilon = layer.normalized_shape, layer.weight, layer.bias, layer.eps
+    return lambda x: torch.layer_norm(x, shape, weight, bias, epsilon)
