@@ -84,6 +84,7 @@ class LlmReplica(Replica):
     async def _prepare(self) -> None:
         self._llm = self._services.llm = LlmService(self._services.settings.llm)
         await self._llm.load(Language.ENGLISH)
+        await super()._prepare()
 
     def _load(self) -> float:
         return self._llm.open_streams

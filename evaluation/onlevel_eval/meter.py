@@ -5,7 +5,7 @@ import gzip
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -16,6 +16,7 @@ from sudachipy import Dictionary
 from wordfreq import top_n_list
 
 from onlevel.errors import InvalidArgument
+from onlevel_eval.correlation import spearman
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
@@ -85,14 +86,6 @@ def content_word_f1(study: list[dict[str, Any]], score: Callable[[str, Level], R
         )
     agreed = 2 * counts[True, True]
     return agreed / (agreed + counts[True, False] + counts[False, True])
-
-
-def spearman(pairs: Sequence[tuple[float, float]]) -> float:
-    def ranks(values: Sequence[float]) -> Any:
-        _, positions, ties = np.unique(values, return_inverse=True, return_counts=True)
-        return (np.cumsum(ties) - (ties - 1) / 2)[positions]
-
-    return float(np.corrcoef([ranks(values) for values in zip(*pairs, strict=True)])[0, 1])
 
 
 def _reading_speed(data: Path) -> Iterator[Figure]:

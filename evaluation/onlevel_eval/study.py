@@ -9,8 +9,8 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from onlevel.errors import InvalidArgument
-from onlevel_eval.meter import spearman
-from onlevel_meter.wordlists.tables import opened, read_text
+from onlevel_eval.correlation import spearman
+from onlevel_meter.files import opened, read_text
 
 Method = Literal["baseline", "detailed", "overgenerate", "fudge"]
 Rating = Annotated[int, Field(ge=1, le=10)]

@@ -22,7 +22,7 @@ _WORDS_IN_A_FRAGMENT = 4
 _OWN_WORD_WEIGHT = 2e-6
 
 
-@lru_cache(2048)
+@lru_cache(512)
 def _read(reader: Reader, text: str) -> tuple[str, list[Token], list[Pattern]]:
     """Remembered, as a step's calls share their prefix, and it was the last step's candidate."""
     text = blank_markup(text)

@@ -16,7 +16,11 @@ from onlevel.v1.common_pb2 import Message
 from onlevel.v1.llm_pb2 import DecodeRequest, DescribeRequest, Prompt
 from onlevel.v1.llm_pb2_grpc import LlmServiceStub
 from onlevel.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
+from onlevel.v1.predictor_pb2 import PredictRequest
+from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
 from onlevel_host.access import Gate
+from onlevel_host.assembly import Services
+from onlevel_host.grpc_server import MAX_PENDING_CALLS, GrpcServer, Role
 from onlevel_host.settings import load_settings
 from processes import onlevel, serving, wait_until
 
@@ -119,6 +123,29 @@ def test_an_llm_stream_left_idle_is_closed(llm, authority):
     with pytest.raises(grpc.RpcError, match="idle for 2 s"):
         list(stub.Decode(iter(requests.get, None), metadata=key_metadata(KEY)))
     requests.put(None)
+
+
+def test_a_message_that_is_not_one_is_refused_and_logged(front, llm, authority):
+    calls = {"Generate": (front, "OrchestratorService"), "Decode": (llm, "LlmService")}
+    for method, (server, service) in calls.items():
+        call = open_channel(server.address, authority).stream_stream(
+            f"/onlevel.v1.{service}/{method}"
+        )
+        with pytest.raises(grpc.RpcError, match="not a valid message"):
+            list(call(iter([b"\xff\xff"]), metadata=key_metadata(KEY)))
+        logged = {(entry["method"], entry["code"]) for entry in server.log("call")}
+        assert (method, "INVALID_ARGUMENT") in logged
+
+
+async def test_a_stalled_server_turns_calls_away_rather_than_queueing_them():
+    server = GrpcServer(Services(load_settings(port=0)), Role.PREDICTOR)
+    await server.start()
+    predict = PredictorServiceStub(open_channel(server.address)).Predict
+    calls = [predict.future(PredictRequest()) for _ in range(MAX_PENDING_CALLS + 50)]
+    # This blocks the event loop, which is the server's too.
+    wait_until(lambda: sum(call.done() for call in calls) >= 49, timeout=20)
+    assert {call.code() for call in calls if call.done()} == {grpc.StatusCode.CANCELLED}
+    await server.stop()
 
 
 def test_a_bug_is_logged_without_its_message():

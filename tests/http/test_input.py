@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from onlevel_host.http.bodies import ChatBody
 from onlevel_host.http.calls import MAX_BODY_BYTES
 from onlevel_host.http.words import MAX_UPLOAD_BYTES
+from onlevel_meter.files import MAX_TEXT_BYTES
 from onlevel_meter.levels import Language
 from onlevel_meter.wordlists import read_word_list
-from onlevel_meter.wordlists.tables import MAX_TEXT_BYTES
 
 CHAT = "/v1/chat/completions"
 DECK = Path(__file__).parents[1] / "wordlists" / "exports" / "current.apkg"

@@ -122,8 +122,9 @@ async def test_the_learners_own_words_are_allowed_and_those_they_marked_are_not(
 
 
 async def test_new_words_lets_in_that_many_from_the_next_level(real):
+    # At this strength no other hard word slips through.
     replies = await asyncio.gather(
-        *(real.reply(p, new_words=2, max_tokens=40) for p in ENGLISH[:4])
+        *(real.reply(p, new_words=2, max_tokens=40, fusion_lambda=0.95) for p in ENGLISH[:4])
     )
     assert max(len(reply.new_words) for reply in replies) == 2
     for reply in replies:

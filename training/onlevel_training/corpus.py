@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from onlevel.errors import InvalidArgument
+from onlevel_meter.files import opened, read_text
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language
 from onlevel_meter.meter import Meter
@@ -19,7 +20,7 @@ from onlevel_meter.sentences import split_sentences
 from onlevel_meter.wordlists.corpus import MAX_CORPUS_BYTES, read_levelled
 from onlevel_meter.wordlists.entries import LETTERS
 from onlevel_meter.wordlists.sheet import cell
-from onlevel_meter.wordlists.tables import Row, opened, read_text, split_rows
+from onlevel_meter.wordlists.tables import Row, split_rows
 from onlevel_training.recipe import Recipe
 
 MAX_SENTENCE_CHARACTERS = 400

@@ -5,7 +5,7 @@ import json
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable
-from typing import Annotated, TypeAlias
+from typing import Annotated, TypeAlias, get_args
 
 import typer
 
@@ -18,8 +18,6 @@ from onlevel_cli import options as flags
 from onlevel_meter.levels import Level
 
 Generate: TypeAlias = Callable[[GenerateRequest], AsyncIterator[GenerateResponse]]
-
-PREDICTORS = ("lexicon", "modernbert", "both")
 
 
 def chat(
@@ -58,8 +56,10 @@ def chat(
     field: flags.Field = None,
 ) -> None:
     """Talk to a tutor who stays at your level."""
+    from onlevel_predictor.settings import PredictorName
+
     language = Level.parse(level).language
-    checkpoint = None if predictor.lower() in ("", *PREDICTORS) else predictor
+    checkpoint = None if predictor.lower() in ("", *get_args(PredictorName)) else predictor
     if (model and (server or llm_address)) or (server and (checkpoint or llm_address)):
         raise InvalidArgument("a server chooses its own --model, --llm-address and predictor path")
     options = Options(

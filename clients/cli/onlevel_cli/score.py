@@ -68,7 +68,7 @@ def score(
 
 
 def _read(file: Path | None, language: Language | None) -> str:
-    from onlevel_meter.wordlists.tables import naming, opened, read_verbatim
+    from onlevel_meter.files import naming, opened, read_verbatim
 
     if file is None or str(file) == "-":
         with naming("standard input"):

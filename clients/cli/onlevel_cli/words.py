@@ -112,7 +112,7 @@ def _lemmatizer(level: Level) -> Callable[[str], Iterable[str]]:
 
 def _save(folder: Path, files: list[tuple[str, str]], force: bool) -> None:
     """Writes each file whole or not at all, and replaces none unless forced."""
-    from onlevel_meter.wordlists.tables import naming
+    from onlevel_meter.files import naming
 
     for name, _ in files:
         if (folder / name).exists() and not force:

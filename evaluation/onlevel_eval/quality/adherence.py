@@ -12,12 +12,12 @@ from onlevel.errors import InvalidArgument
 from onlevel_eval.quality.lists import Lists
 from onlevel_eval.quality.measures import Measured
 from onlevel_eval.quality.relevance import RELEVANT
+from onlevel_meter.files import opened, read_text
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Level
 from onlevel_meter.lexeme import OFF_THE_SCALE
 from onlevel_meter.meter import Meter
 from onlevel_meter.sentences import split_sentences
-from onlevel_meter.wordlists.tables import opened, read_text
 
 DEFAULT_THRESHOLDS = Path(__file__).with_name("thresholds.json")
 # Without a parser, a clause is counted for each sentence and for each word that opens another.

@@ -12,11 +12,11 @@ from onlevel.errors import InvalidArgument
 from onlevel_eval.quality.adherence import Limits, Profile, ceiling_load, grade, profile
 from onlevel_eval.quality.lists import Lists
 from onlevel_eval.quality.store import FORMAT_VERSION
+from onlevel_meter.files import naming
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
 from onlevel_meter.sentences import split_sentences
 from onlevel_meter.wordlists.corpus import read_levelled
-from onlevel_meter.wordlists.tables import naming
 
 PASSAGES_PER_LEVEL = 300
 FEWEST_SENTENCES = 15

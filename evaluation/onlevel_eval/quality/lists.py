@@ -9,7 +9,9 @@ from typing import NamedTuple
 from lemminflect import getAllLemmas
 
 from onlevel.errors import InvalidArgument
+from onlevel_meter.files import naming
 from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
+from onlevel_meter.japanese.word_list import is_function_word
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.lexeme import OFF_THE_SCALE
@@ -17,9 +19,10 @@ from onlevel_meter.meter import Meter
 from onlevel_meter.wordlists import read_rows
 from onlevel_meter.wordlists.level_lists import read_level_lists
 from onlevel_meter.wordlists.sheet import cell
-from onlevel_meter.wordlists.tables import naming
 
 _LONGEST_PHRASE = 3
+# Spellings of one word that Sudachi keeps apart.
+_KANA = {"事": "こと", "内": "うち"}
 _lemmas = cache(getAllLemmas)
 
 
@@ -74,13 +77,16 @@ class Lists:
             for word in morphemes:
                 if any(map(str.isalnum, word.surface())):
                     forms = frozenset([word.dictionary_form(), word.normalized_form()])
-                    rank = 0 if word.part_of_speech()[0] in ("助詞", "助動詞") else OFF_THE_SCALE
+                    # Sudachi files the auxiliaries ようだ and そうだ under their stems.
+                    is_grammar = is_function_word(word) or "助動詞語幹" in word.part_of_speech()
+                    rank = 0 if is_grammar else OFF_THE_SCALE
                     yield ListedWord(offset + word.begin(), offset + word.end(), forms, rank)
 
     def _spellings(self, entry: str) -> list[str]:
         """Sudachi's normal form joins わかる, 分かる and 判る."""
         parts = self._sudachi.morphemes(entry) if self._sudachi else []
-        return [entry.lower(), *(part.normalized_form() for part in parts if len(parts) == 1)]
+        normal = [part.normalized_form() for part in parts if len(parts) == 1]
+        return [entry.lower(), *normal, *(_KANA.get(form, form) for form in normal)]
 
 
 def _read_entries(path: Path, language: Language) -> list[tuple[str, Level]]:

@@ -8,10 +8,10 @@ from itertools import product
 from pathlib import Path
 
 from onlevel.errors import InvalidArgument
-from onlevel_eval.quality.store import json_lines
+from onlevel_meter.files import json_lines, opened, read_text
 from onlevel_meter.levels import Level
 from onlevel_meter.wordlists.sheet import cell
-from onlevel_meter.wordlists.tables import opened, read_text, split_rows
+from onlevel_meter.wordlists.tables import split_rows
 
 MATERIAL = tomllib.loads((files(__package__) / "material.toml").read_text("utf-8"))
 _COLUMNS = ("text", "question", "topic", "message")
@@ -66,7 +66,7 @@ def read_texts(path: Path) -> list[str]:
     with opened(path) as file:
         content = read_text(file, None)
         if path.suffix.lower() in (".json", ".jsonl") or content.lstrip().startswith("{"):
-            texts = [row.get("text") for row in json_lines(content)]
+            texts = [row.get("text") for _, row in json_lines(content)]
         elif path.suffix.lower() in (".csv", ".tsv"):
             texts = list(_text_column(content))
         else:

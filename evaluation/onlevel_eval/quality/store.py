@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from onlevel.errors import InvalidArgument
 from onlevel_eval.quality.arms import Chat
+from onlevel_meter.files import json_lines, naming
 from onlevel_meter.levels import Level
-from onlevel_meter.wordlists.tables import naming
 
 FORMAT_VERSION = 1
 _LINE_START = b'{"format_version"'
@@ -114,17 +114,8 @@ def _line(row: dict[str, Any]) -> str:
     return json.dumps({"format_version": FORMAT_VERSION} | row, ensure_ascii=False) + "\n"
 
 
-def json_lines(text: str) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                yield {key.lower(): value for key, value in json.loads(line).items()}
-            except (ValueError, AttributeError, RecursionError):
-                raise InvalidArgument(f"line {number} is not a JSON object") from None
-
-
 def _rows(text: str) -> Iterator[dict[str, Any]]:
-    for row in json_lines(text):
+    for _, row in json_lines(text):
         if row.get("format_version") != FORMAT_VERSION:
             raise InvalidArgument("not written by onlevel eval, or by a later release of it")
         yield row

@@ -1,6 +1,5 @@
 """Sentences with levels: a folder with a file per level, or one CSV, TSV or JSONL file."""
 
-import json
 import re
 import unicodedata
 from collections import Counter
@@ -9,10 +8,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from onlevel.errors import InvalidArgument
+from onlevel_meter.files import json_lines, naming, opened, read_text
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.wordlists.entries import LETTERS
 from onlevel_meter.wordlists.sheet import cell
-from onlevel_meter.wordlists.tables import Row, naming, opened, read_text, split_rows
+from onlevel_meter.wordlists.tables import Row, split_rows
 
 MAX_CORPUS_BYTES = 512 << 20
 _SAMPLE_ROWS = 200
@@ -96,14 +96,9 @@ def _read_file(path: Path, language: Language | None) -> list[LevelledText]:
 def _json_rows(text: str) -> tuple[list[str], list[Row]]:
     names: list[str] = []
     rows = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                record = {key.lower(): value for key, value in json.loads(line).items()}
-            except (ValueError, AttributeError, RecursionError):
-                raise InvalidArgument(f"line {number} is not a JSON object") from None
-            names = names or list(record)
-            rows.append(Row(number, [str(record.get(name) or "").strip() for name in names]))
+    for number, record in json_lines(text):
+        names = names or list(record)
+        rows.append(Row(number, [str(record.get(name) or "").strip() for name in names]))
     return names, rows
 
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from onlevel.errors import InvalidArgument
+from onlevel_meter.files import opened, read_text
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.wordlists.columns import Role, column_with
 from onlevel_meter.wordlists.corpus import LevelledText, files_by_level
 from onlevel_meter.wordlists.entries import KANJI, LETTERS, visible_lines
 from onlevel_meter.wordlists.reader import Entry, entries, load_sheets
 from onlevel_meter.wordlists.sheet import cell
-from onlevel_meter.wordlists.tables import opened, read_text
 from onlevel_meter.wordlists.wordlist import Skipped
 
 _RARE = 1e-6

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onlevel.errors import InvalidArgument
+from onlevel_meter.files import naming, opened, read_text
 from onlevel_meter.levels import Language
 from onlevel_meter.wordlists.anki import read_package
 from onlevel_meter.wordlists.columns import Role, column_with, named_column, word_columns
 from onlevel_meter.wordlists.entries import words_in
 from onlevel_meter.wordlists.sheet import Sheet, cell
-from onlevel_meter.wordlists.tables import Row, naming, opened, read_text
+from onlevel_meter.wordlists.tables import Row
 from onlevel_meter.wordlists.text import read_sheets
 from onlevel_meter.wordlists.wordlist import Skipped, WordList
 

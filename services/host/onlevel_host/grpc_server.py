@@ -21,7 +21,11 @@ from onlevel_host.settings import Settings
 OWN_PORT = [("grpc.so_reuseport", 0)]
 # Clients connect afresh now and then, so that a server added later gets its share.
 SHARED_PORT = [("grpc.max_connection_age_ms", 60_000)]
+# Calls that the event loop has not yet taken up. Past these, gRPC itself turns them away at once.
+MAX_PENDING_CALLS = 256
 OPTIONS = [
+    ("grpc.server.max_pending_requests", MAX_PENDING_CALLS),
+    ("grpc.server.max_pending_requests_hard_limit", MAX_PENDING_CALLS),
     ("grpc.max_receive_message_length", 16 << 20),
     # Otherwise a client's keepalive pings end its long calls.
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
@@ -42,11 +46,12 @@ class GrpcServer:
 
     def __init__(self, services: Services, role: Role) -> None:
         port_options = SHARED_PORT if services.settings.share_ports else OWN_PORT
+        gate = Gate(services.settings)
         self._server = grpc.aio.server(
-            options=OPTIONS + port_options, interceptors=[RefuseMalformed()]
+            options=OPTIONS + port_options, interceptors=[RefuseMalformed(gate)]
         )
         self._drain_s = services.settings.drain_s
-        self._names = _add_servicers(self._server, services, role, Gate(services.settings))
+        self._names = _add_servicers(self._server, services, role, gate)
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         standard = [health.SERVICE_NAME, reflection.SERVICE_NAME]

@@ -6,26 +6,32 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
-from onlevel_host.servicers import Context
+from onlevel_host.access import Gate
+from onlevel_host.servicers import Context, handling
 
 
 class RefuseMalformed(grpc.aio.ServerInterceptor):
+    """For calls with one request. A stream's are parsed inside `handling` already."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._parsing = cache(self._with_own_parsing)
+
     async def intercept_service(self, continuation: Any, details: grpc.HandlerCallDetails) -> Any:
         handler = await continuation(details)
-        ours = handler and details.method.startswith("/onlevel.")
-        return _parsing(handler) if ours and not handler.request_streaming else handler
+        if handler and details.method.startswith("/onlevel.") and not handler.request_streaming:
+            return self._parsing(handler, details.method)
+        return handler
 
+    def _with_own_parsing(self, handler: Any, path: str) -> Any:
+        kind = "unary_stream" if handler.response_streaming else "unary_unary"
 
-@cache
-def _parsing(handler: Any) -> Any:
-    kind = "unary_stream" if handler.response_streaming else "unary_unary"
+        async def answer(data: bytes, context: Context) -> object:
+            try:
+                request = handler.request_deserializer(data)
+            except DecodeError:
+                async with handling(path.rpartition("/")[2], context, self._gate):
+                    raise
+            return await getattr(handler, kind)(request, context)
 
-    async def answer(data: bytes, context: Context) -> object:
-        try:
-            request = handler.request_deserializer(data)
-        except DecodeError:
-            cause = "request: not a valid message, or a string in it is not UTF-8"
-            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, cause)
-        return await getattr(handler, kind)(request, context)
-
-    return handler._replace(request_deserializer=None, **{kind: answer})
+        return handler._replace(request_deserializer=None, **{kind: answer})

@@ -1,6 +1,7 @@
 """The life of a server process: listen, load, serve, drain."""
 
 import asyncio
+import gc
 import signal
 from contextlib import nullcontext, suppress
 
@@ -70,3 +71,6 @@ async def warm_up(services: Services, role: Role) -> None:
     named = role is not Role.PREDICTOR and services.settings.llm.model
     if named and isinstance(services.llm, LlmService):
         await services.llm.load(Language.ENGLISH)
+    # What has loaded stays for good, and walking it would stop every reply for 200 ms at a time.
+    gc.collect()
+    gc.freeze()

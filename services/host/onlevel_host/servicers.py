@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from onlevel.errors import InvalidArgument, OnlevelError
 from onlevel.v1 import llm_pb2, llm_pb2_grpc, orchestrator_pb2_grpc, predictor_pb2_grpc
@@ -19,12 +20,15 @@ Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 
 
 @asynccontextmanager
-async def _handling(name: str, context: Context, gate: Gate) -> AsyncIterator[None]:
+async def handling(name: str, context: Context, gate: Gate) -> AsyncIterator[None]:
     """The one place where errors become status codes."""
     headers = {key: str(value) for key, value in context.invocation_metadata() or ()}
     try:
         with gate.call(name, headers):
-            yield
+            try:
+                yield
+            except DecodeError:
+                raise InvalidArgument("request: not a valid message with UTF-8 strings") from None
     except OnlevelError as error:
         await context.abort(error.code, str(error))
 
@@ -37,7 +41,7 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
     # Responses are written, not yielded: gRPC drops a cancelled generator without closing it.
     async def Generate(self, request: api.GenerateRequest, context: Context) -> None:  # type: ignore[override]
         async with (
-            _handling("Generate", context, self.gate),
+            handling("Generate", context, self.gate),
             aclosing(self.orchestrator.generate(request)) as pieces,
         ):
             async for piece in pieces:
@@ -45,11 +49,11 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
                     await context.write(piece)
 
     async def Score(self, request: api.ScoreRequest, context: Context) -> api.ScoreResponse:
-        async with _handling("Score", context, self.gate):
+        async with handling("Score", context, self.gate):
             return await self.orchestrator.score(request)
 
     async def Info(self, request: api.InfoRequest, context: Context) -> api.InfoResponse:
-        async with _handling("Info", context, self.gate):
+        async with handling("Info", context, self.gate):
             return await self.orchestrator.info()
 
 
@@ -61,7 +65,7 @@ class LlmServicer(llm_pb2_grpc.LlmServiceServicer):
     async def Decode(self, _requests: object, context: Context) -> None:  # type: ignore[override]
         stream: Stream | None = None
         reply_ids, response = list[int](), None
-        async with _handling("Decode", context, self.gate), AsyncExitStack() as streams:
+        async with handling("Decode", context, self.gate), AsyncExitStack() as streams:
             while request := await self._exchange(response, context):
                 stream = stream or await streams.enter_async_context(self.llm.open(request.prompt))
                 if request.kept_tokens > len(reply_ids):
@@ -82,7 +86,7 @@ class LlmServicer(llm_pb2_grpc.LlmServiceServicer):
     async def Describe(
         self, request: llm_pb2.DescribeRequest, context: Context
     ) -> llm_pb2.DescribeResponse:
-        async with _handling("Describe", context, self.gate):
+        async with handling("Describe", context, self.gate):
             return await self.llm.describe()
 
 
@@ -92,5 +96,5 @@ class PredictorServicer(predictor_pb2_grpc.PredictorServiceServicer):
     gate: Gate
 
     async def Predict(self, request: PredictRequest, context: Context) -> PredictResponse:
-        async with _handling("Predict", context, self.gate):
+        async with handling("Predict", context, self.gate):
             return await self.predictor.predict(request)

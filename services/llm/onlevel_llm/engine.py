@@ -28,6 +28,7 @@ class Context(Protocol):
 
 class Engine(Protocol):
     context_tokens: int
+    vocabulary_size: int
     failure: str | None
     """Set for good once the engine has stopped: only a new process can serve again."""
 

@@ -31,9 +31,10 @@ class Stream:
         room = self.model.engine.context_tokens - len(self.prompt_ids)
         if len(reply_ids) >= room:
             raise InvalidArgument("token_ids: the reply no longer fits the model's context")
-        if max(reply_ids, default=0) >= len(token_bytes):
+        # Inside the engine, such an id would fail the whole batch.
+        if max(so_far := self.prompt_ids + reply_ids) >= self.model.engine.vocabulary_size:
             raise InvalidArgument("token_ids: not in the model's vocabulary")
-        top = await self.context.next_tokens(self.prompt_ids + reply_ids)
+        top = await self.context.next_tokens(so_far)
         if not math.isfinite(top.logits[0]):
             raise OnlevelError("the model's logits are not numbers; try another dtype")
         token_ids = top.token_ids[: self.top_k]

@@ -41,6 +41,7 @@ class TransformersEngine:
             raise ValueError("the transformers engine runs plain attention layers only")
         longest: int = config.max_position_embeddings
         self.context_tokens = min(longest, settings.max_context_tokens or longest)
+        self.vocabulary_size: int = config.vocab_size
         fuse_layers(self._model)
         self.batcher = Batcher(self._forward, BATCH_TOKENS, TORCH_THREAD)
         self._finished: deque[KvCache] = deque()

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
-from onlevel.errors import FailedPrecondition, InvalidArgument, Unavailable
+from onlevel.errors import FailedPrecondition, Unavailable
 from onlevel_llm.engine import MAX_TOP_K, TopK
 from onlevel_llm.settings import LlmSettings
 from onlevel_llm.vllm_blocks import Blocks
@@ -110,8 +110,6 @@ class _Context:
         self._idle: asyncio.TimerHandle | None = None
 
     async def next_tokens(self, token_ids: list[int]) -> TopK:
-        if max(token_ids) >= self._engine.vocabulary_size:
-            raise InvalidArgument("token_ids: not in the model's vocabulary")
         if self._idle:
             self._idle.cancel()
         try:

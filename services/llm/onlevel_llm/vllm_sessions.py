@@ -15,6 +15,7 @@ from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind
 
 from onlevel_llm.engine import MAX_TOP_K, TopK
+from onlevel_runtime.prefixes import shared_length
 from vllm import EngineArgs, LLMEngine, SamplingParams
 
 _ONE_STEP = SamplingParams(
@@ -40,6 +41,9 @@ class Sessions:
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         self.vllm = LLMEngine.from_engine_args(EngineArgs(**arguments))
+        model = self.vllm.model_config
+        # A state or a sliding window has overwritten what an earlier position would need.
+        self._forgets = model.is_hybrid or model.is_attention_free or model.get_sliding_window()
         self._sessions: dict[Hashable, _Session] = {}
         self._unanswered: dict[str, _Session] = {}
         # vLLM compiles its top-k code at first use, which no learner should wait for.
@@ -67,16 +71,32 @@ class Sessions:
         session = self._sessions.get(stream)
         if session and session.token_ids == token_ids:
             return session
-        if session and session.answer and session.token_ids == token_ids[: len(session.token_ids)]:
-            request_id, known = session.request_id, len(session.token_ids)
+        known = shared_length(session.token_ids, token_ids[:-1]) if session else 0
+        if session and session.answer and self._rewind(session, known):
+            request_id = session.request_id
         else:
-            # A session can't rewind, but a new one finds all but the last block in the cache.
+            # A new session finds all but its last block in the prefix cache.
             self.end(stream)
             request_id, known = uuid.uuid4().hex, 0
         self._feed(request_id, token_ids[known:])
         session = _Session(request_id, token_ids)
         self._sessions[stream] = self._unanswered[request_id] = session
         return session
+
+    def _rewind(self, session: _Session, length: int) -> bool:
+        """Cuts a paused session to `length` tokens, if it can. vLLM has no call for this."""
+        if length == len(session.token_ids):
+            return True
+        scheduler = self.vllm.engine_core.engine_core.scheduler
+        # A full block is in the prefix cache, where other sessions may be reading it.
+        shared = len(session.token_ids) // scheduler.hash_block_size * scheduler.hash_block_size
+        if length < max(shared, 1) or self._forgets:
+            return False
+        request = scheduler.requests[session.request_id]
+        # The last of all its tokens is vLLM's own sample, which vLLM drops.
+        del request.prompt_token_ids[length:], request._all_token_ids[length:-1]
+        request.num_prompt_tokens = request.num_computed_tokens = length
+        return True
 
     def _feed(self, request_id: str, token_ids: list[int]) -> None:
         # `LLMEngine.add_request` has no `resumable`, so these are the calls that `AsyncLLM` makes.

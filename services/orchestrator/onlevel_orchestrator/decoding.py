@@ -14,9 +14,9 @@ from onlevel_orchestrator.options import Options, Preset
 from onlevel_orchestrator.ports import Stream
 from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
 
-# When control costs this many nats at one step, nearly a hard word's worth, every good way on is
-# too hard: after " vol" comes "cano" or nonsense. The remedy is at the step before.
-DEAD_END_NATS = 2.3
+# On the predictor's scale. When a step costs this much, nearly a hard word's worth, every good way
+# on is too hard: after " vol" comes "cano" or nonsense. The remedy is at the step before.
+DEAD_END = 0.68
 # Tokens that can be taken back, and so are not sent yet.
 UNSENT_TOKENS = 2
 # Other tokens that are tried at a step, before the best of those tried must do.
@@ -39,7 +39,8 @@ class Step:
         """Counts what `following` cost against the choice here, if that may change the choice."""
         regret = following.fusion.regret
         # Once one way has been judged by what follows it, the others must be too.
-        if regret <= max(following.counted_regret, 0 if self.tried else DEAD_END_NATS):
+        tolerated = 0 if self.tried else DEAD_END * self.fusion.weight
+        if regret <= max(following.counted_regret, tolerated):
             return False
         self.fusion.set_back(self.choice, regret - following.counted_regret)
         following.counted_regret = regret
@@ -69,9 +70,11 @@ class Decoder:
                 self.draft.take_back()
                 step = unsent.pop()
                 continue
-            self.draft.append(
-                step.offer.token_ids[step.choice], step.offer.token_bytes[step.choice]
-            )
+            token = step.offer.token_bytes[step.choice]
+            self.draft.append(step.offer.token_ids[step.choice], token)
+            # Going back beyond the start of a word doubles the steps lost, and gains little.
+            if token.startswith(b" "):
+                unsent.clear()
             unsent.append(step)
             # After a token that has been tried, the candidates are already here.
             step = step.tried.get(step.choice)

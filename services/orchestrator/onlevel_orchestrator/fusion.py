@@ -19,7 +19,7 @@ class Fusion:
         weight = options.fusion_lambda
         self._lazy = options.preset is not Preset.PAPER
         # The paper samples from λa + (1-λ)x. Dividing that by 1-λ leaves the LLM's temperature be.
-        logit_weight, self._weight = (
+        logit_weight, self.weight = (
             (1.0, weight / (1 - weight)) if self._lazy else (1 - weight, weight)
         )
         self._survivors = np.isfinite(logits)
@@ -63,5 +63,5 @@ class Fusion:
         return ahead
 
     async def _add_scores(self, indices: list[int]) -> None:
-        self._totals[indices] += self._weight * np.array(await self._score(indices))
+        self._totals[indices] += self.weight * np.array(await self._score(indices))
         self._unscored[indices] = False

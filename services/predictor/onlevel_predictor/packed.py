@@ -72,7 +72,9 @@ class PackedModernBert:
         same_text = texts[:, None] == texts
         own, length = self._mask(same_text), ids.shape[0]
         masks = {"full_attention": own, "sliding_attention": own + self._nearby[:length, :length]}
-        rotations = {kind: table.index_select(0, positions) for kind, table in self._rotations.items()}
+        rotations = {
+            kind: table.index_select(0, positions) for kind, table in self._rotations.items()
+        }
 
         x = self._first_norm(self._embeddings.index_select(0, ids))
         for block in self._blocks:

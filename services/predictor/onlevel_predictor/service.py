@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Finite, so that some candidate is always possible. At λ = 0.8 it is 10 nats of the LLM's logit.
 FLOOR = -2.5
 # What a missed word costs. Any more buys few further words, and the text pays in sense.
-MISS = -0.65
+MISS = -0.7
 MAX_CANDIDATES = 256
 MAX_CHARACTERS = 4096
 _LIKELY_MISS = 0.1

@@ -136,5 +136,7 @@ async def test_its_scheduler_takes_the_tokens_that_we_choose(qwen, layout, monke
         return [batch for batch in batches if batch]
 
     assert await eight_streams(10, steps=20, rewinds=0) == [[10] * 8] + [[1] * 8] * 19
+    # Within a block, taking tokens back computes only the one that replaces them.
+    assert await eight_streams(9, steps=6, rewinds=0.3) == [[9] * 8] + [[1] * 8] * 5
     # These overflow the cache's 512 tokens.
     assert len((await eight_streams(120, steps=100, rewinds=0.2))[0]) == 4
