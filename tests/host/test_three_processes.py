@@ -30,7 +30,7 @@ QUESTION = "How does a bank make money?"
 def servers():
     with serving("llm", "--model", CHAT_MODEL) as llm, serving("predictor") as predictor:
         addresses = "--llm-address", llm.address, "--predictor-address", predictor.address
-        with serving("orchestrator", *addresses) as orchestrator:
+        with serving("orchestrator", *addresses, ONLEVEL_RUN_AHEAD="true") as orchestrator:
             yield {"llm": llm, "predictor": predictor, "orchestrator": orchestrator}
 
 

@@ -23,6 +23,12 @@ ARCHITECTURES = {
     "qwen2": {},
     "mistral": {"sliding_window": 20},
     "qwen3": {},
+    "granitemoehybrid": {
+        "layer_types": ["attention"] * 2,
+        "num_local_experts": 0,
+        "mamba_n_heads": 4,
+        "position_embedding_type": "rope",
+    },
     "gemma3_text": {"sliding_window": 20, "layer_types": ["sliding_attention", "full_attention"]},
 }
 TOKENS = [(7 * position**2 + position) % 200 for position in range(300)]

@@ -7,8 +7,9 @@ from onlevel_host.settings import load_settings
 
 
 class Embedded:
-    def __init__(self, model, **llm):
-        self.services = Services(load_settings(llm={"model": model, "dtype": "float32"} | llm))
+    def __init__(self, model, run_ahead=False, **llm):
+        llm = {"model": model, "dtype": "float32"} | llm
+        self.services = Services(load_settings(llm=llm, run_ahead=run_ahead))
 
     async def pieces(self, messages, level="A1", resume=None, **options):
         request = generate_request(messages, level, **{"seed": 1, "max_tokens": 24} | options)

@@ -53,6 +53,16 @@ async def test_a_reply_does_not_depend_on_its_batch_mates(real):
     assert token_ids(together) == token_ids(alone)
 
 
+async def test_running_ahead_costs_steps_but_changes_no_token(real, embed):
+    eager = embed(CHAT_MODEL, run_ahead=True)
+    ahead, in_turn = [
+        await asyncio.gather(*map(each.pieces, ENGLISH[:4])) for each in (eager, real)
+    ]
+    assert list(map(token_ids, ahead)) == list(map(token_ids, in_turn))
+    steps = [sum(pieces[-1].reply.cost.llm_steps for pieces in arm) for arm in (ahead, in_turn)]
+    assert steps[1] < steps[0] < 1.5 * steps[1]
+
+
 async def test_control_halves_the_miss_rate_on_thirty_prompts(embed):
     default = embed(DEFAULT_ENGLISH_MODEL, dtype="auto")
     controlled, plain = [

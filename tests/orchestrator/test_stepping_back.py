@@ -7,6 +7,7 @@ from onlevel.v1.orchestrator_pb2 import Cost, Progress
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.decoding import Decoder
 from onlevel_orchestrator.draft import Draft
+from onlevel_orchestrator.offers import Offers
 from onlevel_orchestrator.options import Options
 
 HARD = -0.7
@@ -34,8 +35,9 @@ class Script:
 
 async def write(offers, **options):
     script, options = Script(offers), Options(Level.A1, temperature=0, **options)
-    decoder = Decoder(script, script, Draft(Progress(), (), 10), options, Cost())
-    return "".join([piece.text async for piece in decoder.run()]), decoder.cost.llm_steps
+    llm = Offers(script, Cost())
+    decoder = Decoder(llm, script, Draft(Progress(), (), 10), options)
+    return "".join([piece.text async for piece in decoder.run()]), llm.cost.llm_steps
 
 
 def forced(token):

@@ -58,11 +58,10 @@ class Rig:
         changed = {"max_streams": MOST_STREAMS, **settings}
         return Endless(LlmService(self.settings.llm.model_copy(update=changed)))
 
-    def services(self, llm: Llm, **predictor: Any) -> Services:
+    def services(self, llm: Llm, run_ahead: bool = False, **predictor: Any) -> Services:
         """With a predictor of their own, so that no arm fills another's cache."""
-        services = Services(
-            load_settings(predictor=predictor, host="127.0.0.1", port=0, max_replies=MOST_STREAMS)
-        )
+        local = {"host": "127.0.0.1", "port": 0, "max_replies": MOST_STREAMS}
+        services = Services(load_settings(predictor=predictor, run_ahead=run_ahead, **local))
         vars(services).update(llm=llm, learners=self.learners)
         return services
 

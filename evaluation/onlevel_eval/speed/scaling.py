@@ -29,19 +29,21 @@ TURNS = 10
 
 
 async def paced(rig: Rig) -> None:
-    """Doubles the streams until they fall below the target."""
+    """Doubles the streams until they fall below the target. The six-GPU profiles run ahead."""
     replay = Replay(rig.llm(dtype=rig.dtype), PACE_S)
 
-    async def arm(streams: int, _: int) -> list[Sample]:
+    async def arm(streams: int, run_ahead: bool, _: int) -> list[Sample]:
         requests = asked(Level.A1, streams, 0, predictor="modernbert", max_tokens=rig.tokens)
-        return await together(await _with_empty_cache(rig, replay), requests)
+        return await together(await _with_empty_cache(rig, replay, run_ahead), requests)
 
     for streams in PACED_STREAMS:
         # The warm-up makes the recording, and the rounds ask for the same replies again.
-        [runs] = (await rig.interleave({0: partial(arm, streams)}, rig.few_rounds)).values()
+        arms = {ahead: partial(arm, streams, ahead) for ahead in (True, False)}
+        runs, in_turn = (await rig.interleave(arms, rig.few_rounds)).values()
         case, pace = f"paced: {streams} streams", [streams / PACE_S] * len(runs)
         target = KEPT_PACE if streams == PACED_STREAMS[0] else None
         ratio = rig.compare(case, "tokens/s", [*map(decode_rate, runs)], pace, target)
+        rig.compare(f"{case}, without run_ahead", "tokens/s", [*map(decode_rate, in_turn)], pace)
         rig.explain(case, runs)
         if ratio < KEPT_PACE:
             rig.report.notes.append(f"The pace falls below {KEPT_PACE} by {streams} streams.")
@@ -116,8 +118,8 @@ def _first_token(level: Level, model: str, number: int) -> tuple[float, float]:
     return seconds, peak / 2**20
 
 
-async def _with_empty_cache(rig: Rig, replay: Replay) -> Generate:
+async def _with_empty_cache(rig: Rig, replay: Replay, run_ahead: bool = False) -> Generate:
     """A replayed reply would otherwise find every one of its texts already scored."""
-    services = rig.services(replay)
+    services = rig.services(replay, run_ahead)
     await services.predictor.predict(PredictRequest(level="A1", predictor="both", candidates=["a"]))
     return services.orchestrator.generate

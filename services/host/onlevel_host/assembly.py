@@ -36,4 +36,5 @@ class Services:
 
     @cached_property
     def orchestrator(self) -> Orchestrator:
-        return Orchestrator(self.llm, self.predictor, self.learners, self.settings.max_replies)
+        max_replies, run_ahead = self.settings.max_replies, self.settings.run_ahead
+        return Orchestrator(self.llm, self.predictor, self.learners, max_replies, run_ahead)

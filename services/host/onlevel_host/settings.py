@@ -48,6 +48,8 @@ class Settings(BaseSettings):
     tls_trust: bool | FilePath = False
     """Call other services over TLS: true for the public authorities, or an authority's file."""
     max_replies: PositiveInt = 64
+    run_ahead: bool = False
+    """The LLM goes on from its own choice while that is judged. For an LLM on its own GPUs."""
     idle_timeout_s: PositiveFloat = 60
     """How long a caller may leave a stream unread, or without its next token."""
     drain_s: float = 30

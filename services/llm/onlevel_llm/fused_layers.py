@@ -17,12 +17,15 @@ LLAMA_STYLE = {"llama", "mistral", "qwen2"}
 
 
 def fuse_layers(model: Any) -> None:
-    """Speeds `model` up in place, if it is of a kind that this file knows."""
+    """Speeds `model` up in place. Other kinds of layer only have their weights laid out."""
     if model.config.model_type in LLAMA_STYLE and model.config.hidden_act == "silu":
         layers = model.model.layers
         for index in range(len(layers)):
             layers[index] = FusedLayer(layers[index], model.config)
-        model.lm_head.forward = product(model.lm_head)
+    for module in model.modules():
+        # A subclass, such as a quantized layer, computes something else.
+        if type(module) is nn.Linear:
+            vars(module)["forward"] = product(module)
 
 
 class FusedLayer(nn.Module):

@@ -1,17 +1,16 @@
 """The decoding loop."""
 
-import time
 from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from onlevel.v1.llm_pb2 import DecodeResponse
-from onlevel.v1.orchestrator_pb2 import Cost, GenerateResponse
+from onlevel.v1.orchestrator_pb2 import GenerateResponse
 from onlevel_orchestrator.control import Control
 from onlevel_orchestrator.draft import Draft
 from onlevel_orchestrator.fusion import Fusion
+from onlevel_orchestrator.offers import Offers
 from onlevel_orchestrator.options import Options, Preset
-from onlevel_orchestrator.ports import Stream
 from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
 
 # On the predictor's scale. When a step costs this much, nearly a hard word's worth, every good way
@@ -52,12 +51,10 @@ class Step:
 
 @dataclass
 class Decoder:
-    stream: Stream
+    offers: Offers
     control: Control
     draft: Draft
     options: Options
-    cost: Cost
-    prompt_tokens: int = 0
 
     async def run(self) -> AsyncIterator[GenerateResponse]:
         steps_back = self.options.fusion_lambda and self.options.preset is not Preset.PAPER
@@ -83,21 +80,15 @@ class Decoder:
 
     async def _next_step(self) -> Step:
         draft, options = self.draft, self.options
-        offer = await self._ask_llm()
+        offer = await self.offers.after(draft.token_ids)
+        draft.max_tokens = min(draft.max_tokens, offer.max_reply_tokens)
         logits = filtered_logits(offer.token_ids, offer.logits, draft.token_ids, options)
         noise = gumbel_noise(options.seed, len(draft.token_ids), offer.token_ids)
 
         async def score(indices: list[int]) -> list[float]:
             return await self.control.score(draft, [offer.token_bytes[i] for i in indices])
 
-        return Step(offer, Fusion(logits, noise, options, score))
-
-    async def _ask_llm(self) -> DecodeResponse:
-        start = time.perf_counter()
-        offer = await self.stream.candidates(self.draft.token_ids)
-        self.cost.llm_steps += 1
-        self.cost.queue_ms += offer.queue_ms
-        self.cost.llm_ms += (time.perf_counter() - start) * 1000 - offer.queue_ms
-        self.prompt_tokens = offer.prompt_tokens
-        self.draft.max_tokens = min(self.draft.max_tokens, offer.max_reply_tokens)
-        return offer
+        fusion = Fusion(logits, noise, options, score)
+        if offer.token_bytes[fusion.leader] and len(draft.token_ids) + 1 < draft.max_tokens:
+            await self.offers.expect([*draft.token_ids, offer.token_ids[fusion.leader]])
+        return Step(offer, fusion)

@@ -38,10 +38,14 @@ class Fusion:
         if not self._lazy and self._unscored.any():
             await self._add_scores(np.flatnonzero(self._unscored).tolist())
         width = 1
-        while self._unscored[leader := int(self._totals.argmax())]:
+        while self._unscored[self.leader]:
             await self._add_scores(self._contenders()[:width])
             width *= 4
-        return leader
+        return self.leader
+
+    @property
+    def leader(self) -> int:
+        return int(self._totals.argmax())
 
     @property
     def regret(self) -> float:

@@ -14,7 +14,8 @@ from onlevel_orchestrator.control import Control
 from onlevel_orchestrator.decoding import Decoder
 from onlevel_orchestrator.draft import Draft
 from onlevel_orchestrator.lesson import Lesson, with_own_words
-from onlevel_orchestrator.options import MAX_CHARACTERS, Method, Options
+from onlevel_orchestrator.offers import Offers
+from onlevel_orchestrator.options import MAX_CHARACTERS, Method, Options, Preset
 from onlevel_orchestrator.ports import Llm, Predictor
 from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_orchestrator.reports import score_proto, word_proto
@@ -27,9 +28,10 @@ OVERGENERATED_DRAFTS = 5
 
 class Orchestrator:
     def __init__(
-        self, llm: Llm, predictor: Predictor, learners: Learners, max_replies: int
+        self, llm: Llm, predictor: Predictor, learners: Learners, max_replies: int, run_ahead: bool
     ) -> None:
         self._max_replies = max_replies
+        self._run_ahead = run_ahead
         self._llm = llm
         self._predictor = predictor
         self._learners = learners
@@ -91,9 +93,13 @@ class Orchestrator:
         draft = Draft(request.resume, options.stop, options.max_tokens)
         control = Control(self._predictor, lesson, options, cost, latest_replies(messages))
         last = api.GenerateResponse(completion_tokens=len(draft.token_ids))
-        async with self._llm.open(prompt) as stream:
-            decoder = Decoder(stream, control, draft, options, cost)
-            async for piece in decoder.run():
+        # The paper's fusion overrules the LLM too often for guessing to pay.
+        runs_ahead = self._run_ahead and options.preset is not Preset.PAPER
+        async with (
+            self._llm.open(prompt) as stream,
+            aclosing(Offers(stream, cost, runs_ahead)) as offers,
+        ):
+            async for piece in Decoder(offers, control, draft, options).run():
                 if draft.finish_reason:
                     last = piece
                 else:
@@ -106,7 +112,7 @@ class Orchestrator:
                 tmr=report.tmr,
                 hard_words=[word_proto(word) for word in report.words if word.missed],
                 new_words=map(word_proto, lesson.new_words(draft.text)),
-                prompt_tokens=decoder.prompt_tokens,
+                prompt_tokens=offers.prompt_tokens,
                 completion_tokens=len(draft.token_ids),
                 seed=options.seed,
                 vocabulary_id=lesson.vocabulary.id,

@@ -43,9 +43,11 @@ class ModernBert:
         self._batcher = Batcher(self._judge_batch, BATCH_TEXTS, thread)
         self._cache = LRUCache[Text, _Verdict](CACHED_TEXTS)
 
-    async def predict(self, request: PredictRequest, level: Level) -> PredictResponse:
+    async def predict(
+        self, request: PredictRequest, level: Level, candidates: list[str]
+    ) -> PredictResponse:
         column = self._column(level, exact=request.raw_logits)
-        taken = steps(request.prefix, list(request.candidates), level.language)
+        taken = steps(request.prefix, candidates, level.language)
         response = PredictResponse()
         if request.raw_logits:
             verdicts = await self._judge({step.after for step in taken}, request, response)

@@ -24,6 +24,8 @@ MISS = -0.7
 MAX_CANDIDATES = 256
 MAX_CHARACTERS = 4096
 _LIKELY_MISS = 0.1
+# A smaller penalty is not worth asking the meter about.
+_NEGLIGIBLE = -0.05
 
 
 class PredictorService:
@@ -37,41 +39,64 @@ class PredictorService:
     async def predict(self, request: PredictRequest) -> PredictResponse:
         start = time.perf_counter()
         level, name = Level.parse(request.level), self._checked_predictor(request)
-        if name == "lexicon":
-            response = PredictResponse(scores=[0] * len(request.candidates))
+        if request.raw_logits:
+            response = await self._classify(request, level, list(request.candidates))
         else:
-            modernbert = await self._modernberts[level.language].get()
-            response = await modernbert.predict(request, level)
-        if not request.raw_logits:
             learner, _ = await self._learners.find(level, request.vocabulary)
             learner = replace(learner, allowed=frozenset(request.allowed_lemmas))
-            scores = self._for_learner(list(response.scores), request, learner, name)
-            response.scores[:] = [min(max(score, FLOOR), 0) for score in scores]
+            judge = {"lexicon": self._lexicon, "modernbert": self._modernbert, "both": self._both}
+            response = await judge[name](request, learner, list(request.candidates))
+            response.scores[:] = [min(max(score, FLOOR), 0) for score in response.scores]
         response.compute_ms = (time.perf_counter() - start) * 1000 - response.queue_ms
         metrics.observe_prediction(name, response)
         return response
 
-    def _for_learner(
-        self, scores: list[float], request: PredictRequest, learner: Learner, name: str
-    ) -> list[float]:
-        """The classifier's scores, less what this learner's words excuse; or the lexicon's."""
-        excusable = any(scores) and learner != Learner(learner.level)
-        if name == "modernbert" and not excusable:
-            return scores
-        continuations = [candidate or "\n" for candidate in request.candidates]
-        added_misses = partial(self._learners.meter.added_misses, request.prefix, continuations)
-        misses = added_misses(learner)
-        if excusable:
+    async def _lexicon(
+        self, request: PredictRequest, learner: Learner, candidates: list[str]
+    ) -> PredictResponse:
+        return PredictResponse(
+            scores=[MISS * n for n in self._misses(request, learner, candidates)]
+        )
+
+    async def _modernbert(
+        self, request: PredictRequest, learner: Learner, candidates: list[str]
+    ) -> PredictResponse:
+        response = await self._classify(request, learner.level, candidates)
+        if min(response.scores) < _NEGLIGIBLE and learner != Learner(learner.level):
             # The classifier knows only levels, so its penalty shrinks as the meter's does.
-            by_level = added_misses(Learner(learner.level))
-            scores = [
-                score * own / usual if usual > max(own, _LIKELY_MISS) else score
-                for score, own, usual in zip(scores, misses, by_level, strict=True)
-            ]
-        if name == "modernbert":
-            return scores
-        # Both usually see the same hard word, which should not be paid for twice.
-        return [min(score, MISS * own) for score, own in zip(scores, misses, strict=True)]
+            by_level = self._misses(request, Learner(learner.level), candidates)
+            for index, own in enumerate(self._misses(request, learner, candidates)):
+                if by_level[index] > max(own, _LIKELY_MISS):
+                    response.scores[index] *= own / by_level[index]
+        return response
+
+    async def _both(
+        self, request: PredictRequest, learner: Learner, candidates: list[str]
+    ) -> PredictResponse:
+        scores = [MISS * misses for misses in self._misses(request, learner, candidates)]
+        # A word that is surely missed needs no second opinion. Its rivals, which the caller asks
+        # about next, then join the batch that the other replies are waiting for.
+        doubtful = [index for index, score in enumerate(scores) if score > MISS]
+        response = PredictResponse()
+        if doubtful:
+            response = await self._modernbert(request, learner, [candidates[i] for i in doubtful])
+        for index, harm in zip(doubtful, response.scores, strict=True):
+            # Both usually see the same hard word, which should not be paid for twice.
+            scores[index] = min(scores[index], harm)
+        response.scores[:] = scores
+        return response
+
+    def _misses(
+        self, request: PredictRequest, learner: Learner, candidates: list[str]
+    ) -> list[float]:
+        continuations = [candidate or "\n" for candidate in candidates]
+        return self._learners.meter.added_misses(request.prefix, continuations, learner)
+
+    async def _classify(
+        self, request: PredictRequest, level: Level, candidates: list[str]
+    ) -> PredictResponse:
+        modernbert = await self._modernberts[level.language].get()
+        return await modernbert.predict(request, level, candidates)
 
     def _checked_predictor(self, request: PredictRequest) -> str:
         name = request.predictor or ("modernbert" if request.raw_logits else self._settings.default)
