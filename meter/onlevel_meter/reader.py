@@ -1,13 +1,13 @@
 """What the meter needs of a language."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Protocol
 
 from onlevel_meter.completions import Completion
 from onlevel_meter.lexeme import Lexeme, Pattern, Token
 
 
-class Reader(Protocol):
+class Reader(Hashable, Protocol):
     def read(self, text: str) -> tuple[list[Token], list[Pattern]]:
         """The words and the grammar of a text that has no markup."""
 

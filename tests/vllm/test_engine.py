@@ -111,10 +111,12 @@ class TestOneRank(contract.TestEngine):
         await asyncio.gather(*(write(engine, prompt, steps=20) for prompt in prompts))
         assert steps == [[10] * MAX_STREAMS] + [[1] * MAX_STREAMS] * 19
 
-    async def test_a_rewind_is_one_pass_over_at_most_a_block(self, engine, steps):
-        await write(engine, random_tokens(110, 250), steps=60, rewinds=0.3)
-        assert len(steps) == 60
-        assert 1 < max(chain(*steps[1:])) <= BLOCK_TOKENS
+    async def test_a_rewind_recomputes_only_when_it_enters_a_full_block(self, engine, steps):
+        token_ids, full = random_tokens(110, 100), 2 * BLOCK_TOKENS
+        async with engine.open() as context:
+            for length in (full + 5, full + 3, full - 1):
+                await context.next_tokens([*token_ids[: length - 1], 500])
+        assert steps == [[full + 5], [1], [BLOCK_TOKENS - 1]]
 
     async def test_a_long_prompt_enters_beside_the_replies_in_progress(self, engine, steps):
         await asyncio.gather(

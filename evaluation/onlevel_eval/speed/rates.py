@@ -39,7 +39,7 @@ async def paper(rig: Rig) -> None:
         checkpoint = rig.checkpoint or _base_with_new_head(rig, folder)
         plain = await on_torch_thread(Transformers, rig.settings.llm.models["en"], dtype)
         control = await on_torch_thread(PaperControl, checkpoint, dtype, level, plain.tokenizer)
-        llm, predictor = rig.llm(dtype=dtype), {"dtype": dtype, "english": {"path": checkpoint}}
+        llm = rig.llm(dtype=dtype)
 
         async def theirs(number: int) -> list[Sample]:
             control.begin_reply()
@@ -49,7 +49,8 @@ async def paper(rig: Rig) -> None:
             return [sample]
 
         def ours(streams: int) -> Arm[list[Sample]]:
-            generate = rig.services(llm, **predictor).orchestrator.generate
+            services = rig.services(llm, dtype=dtype, english={"path": checkpoint})
+            generate = services.orchestrator.generate
             return partial(
                 _write, generate, level, streams, predictor="modernbert", max_tokens=tokens
             )

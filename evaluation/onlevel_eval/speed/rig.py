@@ -58,7 +58,7 @@ class Rig:
         changed = {"max_streams": MOST_STREAMS, **settings}
         return Endless(LlmService(self.settings.llm.model_copy(update=changed)))
 
-    def services(self, llm: Llm, run_ahead: bool = False, **predictor: Any) -> Services:
+    def services(self, llm: Llm, *, run_ahead: bool = False, **predictor: Any) -> Services:
         """With a predictor of their own, so that no arm fills another's cache."""
         local = {"host": "127.0.0.1", "port": 0, "max_replies": MOST_STREAMS}
         services = Services(load_settings(predictor=predictor, run_ahead=run_ahead, **local))

@@ -120,6 +120,6 @@ def _first_token(level: Level, model: str, number: int) -> tuple[float, float]:
 
 async def _with_empty_cache(rig: Rig, replay: Replay, run_ahead: bool = False) -> Generate:
     """A replayed reply would otherwise find every one of its texts already scored."""
-    services = rig.services(replay, run_ahead)
+    services = rig.services(replay, run_ahead=run_ahead)
     await services.predictor.predict(PredictRequest(level="A1", predictor="both", candidates=["a"]))
     return services.orchestrator.generate

@@ -33,7 +33,7 @@ def gumbel_noise(seed: int, step: int, token_ids: Sequence[int]) -> Floats:
 
     It is a hash of (seed, step, token id), so it is the same in any order, batch or replica.
     """
-    bits = _mix(np.fromiter(token_ids, np.uint64) ^ (_stream(seed) ^ step << 32))
+    bits = _mix(np.fromiter(token_ids, np.uint64) ^ np.uint64(_stream(seed) ^ step << 32))
     uniform = ((bits >> 12) + 0.5) / 2**52
     noise: Floats = -np.log(-np.log(uniform))
     return noise

@@ -1,6 +1,6 @@
 """Linear layers as plain functions, with their weights laid out once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import torch
@@ -22,9 +22,9 @@ def product(*linears: nn.Linear) -> Layer:
     return lambda hidden: nn.functional.linear(hidden, weight, bias)
 
 
-def _joined(parts: list[Tensor]) -> Tensor:
+def _joined(parts: Sequence[Tensor]) -> Tensor:
     """A lone part is not copied: it may be tied to the embeddings."""
-    return (torch.cat(parts) if len(parts) > 1 else parts[0]).detach()
+    return (torch.cat(list(parts)) if len(parts) > 1 else parts[0]).detach()
 
 
 def _has_onednn_bfloat16() -> bool:

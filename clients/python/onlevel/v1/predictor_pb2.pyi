@@ -100,7 +100,7 @@ class PredictResponse(_message.Message):
     @_builtins.property
     def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """How much each lowers the log-probability that the rest of the sentence has nothing above the
-        level: 0 for no harm, about -0.65 for a hard word, and never below -2.5.
+        level: 0 for no harm, about -0.7 for a hard word, and never below -2.5.
         """
 
     def __init__(
