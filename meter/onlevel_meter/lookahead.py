@@ -9,7 +9,7 @@ from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 from onlevel_meter.markup import blank_markup
 from onlevel_meter.reader import Reader
 
-GRAMMAR_COST = 1.5
+GRAMMAR_COST = 2
 """A construction above the level counts as this many missed words."""
 MARKED_COST = 4
 """So does a word that the learner has marked as unknown, where a level is only a guess."""

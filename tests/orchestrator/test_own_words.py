@@ -2,7 +2,7 @@ from onlevel.v1.common_pb2 import Message
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Level
 from onlevel_meter.meter import Meter
-from onlevel_orchestrator.lesson import HARD_WORDS_A_MESSAGE, with_own_words
+from onlevel_orchestrator.lesson import with_own_words
 
 
 def test_a_message_lends_its_topic_but_not_a_whole_quoted_passage():
@@ -10,6 +10,4 @@ def test_a_message_lends_its_topic_but_not_a_whole_quoted_passage():
     turns = [("user", "Why do volcanoes erupt?"), ("assistant", "Magma."), ("user", quoted)]
     messages = [Message(role=role, content=content) for role, content in turns]
     allowed = with_own_words(Meter(), Learner(Level.A1), messages).allowed
-    assert {"volcano", "erupt", "tenant"} < allowed
-    assert allowed.isdisjoint({"magma", "vacate"})
-    assert len(allowed) == 2 + HARD_WORDS_A_MESSAGE
+    assert allowed == {"volcano", "erupt", "tenant"}

@@ -14,6 +14,7 @@ from onlevel_meter.sentences import split_sentences
 # They travel with every Predict call, so only the latest count.
 MAX_OWN_WORDS = 300
 # A message with more is quoting a text that the learner wants explained, not written back.
+# Then only the word that it repeats most, which is likely the one asked about, counts as theirs.
 HARD_WORDS_A_MESSAGE = 4
 
 
@@ -26,7 +27,8 @@ def with_own_words(meter: Meter, learner: Learner, messages: Iterable[Message]) 
 
 def _own_words(meter: Meter, learner: Learner, message: str) -> list[str]:
     words = meter.score(message, learner).words
-    topic = Counter(word.lemma for word in words if word.missed).most_common(HARD_WORDS_A_MESSAGE)
+    hard = Counter(word.lemma for word in words if word.missed)
+    topic = hard.most_common(1 if len(hard) > HARD_WORDS_A_MESSAGE else None)
     # Names and loanwords are not missed, but control steers around those it has not been told of.
     guessed = (w for w in words if not w.missed and (not w.level or learner.lacks(w.level)))
     return [lemma for lemma, _ in topic] + [word.lemma for word in guessed]
