@@ -37,7 +37,10 @@ class Server:
         self.settings = settings
         self.address = address or f"127.0.0.1:{settings.port}"
         self.client = self.connect()
-        self.predictor = RemotePredictor(self.address, settings)
+        # A failed call is counted, not tried again, and a wrong address is reported at once.
+        self.predictor = RemotePredictor(
+            self.address, settings.model_copy(update={"failover_s": 0})
+        )
         self._http = _http_client(http_address, settings) if http_address else None
 
     def connect(self, timeout_s: float | None = None) -> AsyncClient:
