@@ -55,6 +55,7 @@ def start(
 
     check_layout(settings.llm.models["en"], settings.llm)
     joining.interrupt_on_sigterm()
+    _tell("Starting the replicas. A large model takes minutes to load.")
     with ExitStack() as undo:
         if ray_address:
             undo.enter_context(joining.joined(ray_address))
@@ -120,6 +121,7 @@ def scale(
             control.check_room(profile)
         control.scale(service, profile)
         control.wait_until_settled(profile, _tell)
+        typer.echo(f"{service}: {len(control.status()[service].running)} running")
 
 
 @app.command()
