@@ -29,7 +29,7 @@ TURNS = 10
 
 
 async def paced(rig: Rig) -> None:
-    """Doubles the streams until they fall below the target. The six-GPU profiles run ahead."""
+    """Doubles the streams until they fall below the target. The six-GPU profile runs ahead."""
     replay = Replay(rig.llm(dtype=rig.dtype), PACE_S)
 
     async def arm(streams: int, run_ahead: bool, _: int) -> list[Sample]:

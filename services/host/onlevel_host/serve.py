@@ -67,7 +67,8 @@ async def warm_up(services: Services, role: Role) -> None:
         for level in (language.levels[0] for language in Language):
             await asyncio.to_thread(services.learners.meter.score, "a", Learner(level))
             if isinstance(services.predictor, PredictorService):
-                await services.predictor.predict(PredictRequest(level=level, candidates=[""]))
+                # The first reaches the classifier, and the second the index of unfinished words.
+                await services.predictor.predict(PredictRequest(level=level, candidates=["", "xq"]))
     named = role is not Role.PREDICTOR and services.settings.llm.model
     if named and isinstance(services.llm, LlmService):
         await services.llm.load(Language.ENGLISH)

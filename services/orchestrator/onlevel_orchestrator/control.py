@@ -30,7 +30,7 @@ class Control:
     async def score(self, draft: Draft, tokens: Sequence[bytes]) -> list[float]:
         additions = [draft.spell(token)[0] if token else END for token in tokens]
         if self.options.preset is Preset.PAPER:
-            # The authors' loop decodes part of a character as U+FFFD; it is not the reply's end.
+            # Every survivor needs a score, and part of a character is not the reply's end.
             texts = [text or "\ufffd" * bool(t) for text, t in zip(additions, tokens, strict=True)]
             return list(await self._predict(draft.text, texts))
         # A token that only starts a character is free: the character is judged when it is whole.

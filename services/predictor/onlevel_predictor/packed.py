@@ -73,7 +73,8 @@ class PackedModernBert:
         own, length = self._mask(same_text), ids.shape[0]
         masks = {"full_attention": own, "sliding_attention": own + self._nearby[:length, :length]}
         rotations = {
-            kind: table.index_select(0, positions) for kind, table in self._rotations.items()
+            kind: torch.view_as_complex(table.index_select(0, positions))
+            for kind, table in self._rotations.items()
         }
 
         x = self._first_norm(self._embeddings.index_select(0, ids))
@@ -118,11 +119,13 @@ def _paired(qkv: nn.Linear, heads: int) -> nn.Linear:
 
 
 def _rotation(model: ModernBertForSequenceClassification, kind: str) -> Tensor:
-    """By position, what multiplies each pair of a token's queries, keys and values."""
+    """By position, the complex number that multiplies each pair of a token's queries, keys and values."""
     positions = torch.arange(MAX_TOKENS, device=model.device)
     cos, sin = model.model.rotary_emb(positions.float(), positions[None], kind)
-    turns = torch.complex(cos, sin)[0].chunk(2, -1)[0].repeat(1, model.config.num_attention_heads)
-    return torch.cat([turns, turns, torch.ones_like(turns)], 1)
+    one_head = torch.stack([cos[0], sin[0]], -1).chunk(2, 1)[0]
+    turns = one_head.repeat(1, model.config.num_attention_heads, 1)
+    # Values are not rotated, and neither is anything at position 0.
+    return torch.cat([turns, turns, turns[:1].expand_as(turns)], 1)
 
 
 def _norm(layer: nn.Module) -> Layer:
