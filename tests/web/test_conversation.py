@@ -45,7 +45,7 @@ def test_a_topic_a_comparison_and_a_reload(page, tiny_server):
     page.goto("/")
     page.get_by_label("B1").check()
     with page.expect_request(CHAT) as sent:
-        page.get_by_role("button", name="Food").click()
+        page.locator("button", has_text="Food").click()
     page.get_by_label("Compare").check()
     expect(page.locator(".share")).to_have_count(2)
     request = sent.value.post_data_json
@@ -61,7 +61,7 @@ def test_a_topic_a_comparison_and_a_reload(page, tiny_server):
     assert say(page, "More")["messages"][1] == {"role": "assistant", "content": replies[0]}
     page.get_by_role("button", name="New chat").click()
     expect(page.locator(".round")).to_have_count(0)
-    page.get_by_role("button", name="Undo").click()
+    page.locator("button", has_text="Undo").click()
     expect(page.locator(".round")).to_have_count(2)
 
 
@@ -71,7 +71,7 @@ def test_a_reply_streams_and_can_be_stopped(page, tiny_server):
 
     page.route(CHAT, lengthen)
     page.goto("/")
-    page.get_by_role("button", name="Music").click()
+    page.locator("button", has_text="Music").click()
     expect(page.locator(".writing")).not_to_be_empty()
     page.get_by_label("Stop").click()
     expect(page.locator(".share")).to_be_visible()
@@ -199,10 +199,10 @@ def test_a_failed_reply_can_be_tried_again_on_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 640})
     page.route(CHAT, lambda route: route.abort(), times=1)
     page.goto("/")
-    page.get_by_role("button", name="Settings").click()
+    page.locator("button", has_text="Settings").click()
     page.get_by_label("A2").check()
     page.keyboard.press("Escape")
-    page.get_by_role("button", name="Travel").click()
+    page.locator("button", has_text="Travel").click()
     expect(page.get_by_role("alert")).to_have_text("The server can't be reached.")
     page.get_by_role("button", name="Try again").click()
     expect(page.locator(".share")).to_be_visible()

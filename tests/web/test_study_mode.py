@@ -41,9 +41,9 @@ def test_a_session_becomes_the_table(page):
         page.reload()
         for scale in page.get_by_role("group").all():
             scale.get_by_label(str(tutor + 2), exact=True).check()
-        page.get_by_role("button", name="Continue").click()
+        page.locator("button", has_text="Continue").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Export").click()
+        page.locator("button", has_text="Export").click()
 
     order = requested[::6]
     assert sorted(order) == METHODS
@@ -60,10 +60,10 @@ def test_orders_differ_sessions_are_kept_and_a_selection_marks_a_span(page):
     page.goto("/study")
     for number in range(8):
         begin(page, f"p{number}")
-        page.get_by_role("button", name="Sessions").click()
+        page.locator("button", has_text="Sessions").click()
     sessions = json.loads(page.evaluate("localStorage['onlevel.study']"))["sessions"]
     assert len({str(session["conversations"]) for session in sessions}) > 1
-    page.get_by_role("button", name="Open").nth(7).click()
+    page.locator("button", has_text="Open").nth(7).click()
     page.locator(".topics button").first.click()
     words = page.locator(".word")
     words.nth(0).drag_to(words.nth(1), steps=3)

@@ -119,7 +119,7 @@ def _paired(qkv: nn.Linear, heads: int) -> nn.Linear:
 
 
 def _rotation(model: ModernBertForSequenceClassification, kind: str) -> Tensor:
-    """By position, the complex number that multiplies each pair of a token's queries, keys and values."""
+    """By position, the complex factor for each pair of a token's queries, keys and values."""
     positions = torch.arange(MAX_TOKENS, device=model.device)
     cos, sin = model.model.rotary_emb(positions.float(), positions[None], kind)
     one_head = torch.stack([cos[0], sin[0]], -1).chunk(2, 1)[0]
