@@ -199,7 +199,7 @@ def test_a_failed_reply_can_be_tried_again_on_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 640})
     page.route(CHAT, lambda route: route.abort(), times=1)
     page.goto("/")
-    page.locator("button", has_text="Settings").click()
+    page.get_by_role("button", name="Settings", exact=True).click()
     page.get_by_label("A2").check()
     page.keyboard.press("Escape")
     page.locator("button", has_text="Travel").click()
