@@ -90,8 +90,9 @@ class ModernBert:
         ends = np.cumsum([len(rows) for rows in outputs])
         firsts, lasts = np.append(0, ends[:-1]), ends - 1
         logits = np.concatenate(outputs)
-        finite = np.logical_and.reduceat(np.isfinite(logits).all(1), firsts)
-        safe = at_or_below(np.where(np.isfinite(logits), logits, 0))
+        numbers = np.isfinite(logits)
+        finite = np.logical_and.reduceat(numbers.all(1), firsts)
+        safe = at_or_below(np.where(numbers, logits, 0))
         # Each word has its own floor: a hard one costs the same before and after the next
         # candidate, so it cancels and control goes on.
         words = np.maximum(safe, self._word_floor)

@@ -54,9 +54,7 @@ class PredictorService:
     async def _lexicon(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> PredictResponse:
-        return PredictResponse(
-            scores=[MISS * n for n in self._misses(request, learner, candidates)]
-        )
+        return PredictResponse(scores=self._prices(request, learner, candidates))
 
     async def _modernbert(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
@@ -73,7 +71,7 @@ class PredictorService:
     async def _both(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> PredictResponse:
-        scores = [MISS * misses for misses in self._misses(request, learner, candidates)]
+        scores = self._prices(request, learner, candidates)
         # A word that is surely missed needs no second opinion. Its rivals, which the caller asks
         # about next, then join the batch that the other replies are waiting for.
         doubtful = [index for index, score in enumerate(scores) if score > MISS]
@@ -85,6 +83,11 @@ class PredictorService:
             scores[index] = min(scores[index], harm)
         response.scores[:] = scores
         return response
+
+    def _prices(
+        self, request: PredictRequest, learner: Learner, candidates: list[str]
+    ) -> list[float]:
+        return [MISS * misses for misses in self._misses(request, learner, candidates)]
 
     def _misses(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
