@@ -1,12 +1,10 @@
-"""One local cluster, with a key and TLS on every hop. The tests follow its life, in order."""
+"""The life of one secured cluster. The tests run in order."""
 
 import asyncio
 import ipaddress
 import os
 import signal
-import ssl
 import time
-import urllib.request
 from collections import Counter
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -16,15 +14,14 @@ import grpc
 import openai
 import psutil
 import pytest
-import trustme
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 from huggingface_hub import hf_hub_download
-from prometheus_client.parser import text_string_to_metric_families
 
-from cluster.clusters import PATIENCE_S, Operator
+from cluster.clusters import PATIENCE_S
+from cluster.secured import HTTP, KEY, Cluster
 from models import CHAT_MODEL
 from onlevel import AsyncClient, Client
 from onlevel.calls import generate_request
@@ -38,67 +35,11 @@ from onlevel_host.assembly import Services
 from onlevel_host.settings import Settings
 from prompts import ENGLISH
 
-KEY = "a-key-for-tests"
-HTTP = "https://127.0.0.1:8000"
 STREAMS = 8
 REQUESTS = [
     generate_request(question, "A1", seed=seed, max_tokens=24)
     for seed, question in enumerate(ENGLISH[:STREAMS])
 ]
-PROFILE = f"""
-api_key = "{KEY}"
-tls_certificate = "server.pem"
-tls_private_key = "server.pem"
-tls_trust = "authority.pem"
-drain_s = 300
-llm = {{ dtype = "float32" }}
-predictor = {{ dtype = "float32" }}
-
-[replicas]
-llm = {{ min = 2, max = 2 }}
-predictor = {{ min = 2, max = 2, target_load = 8, upscale_delay_s = 2, downscale_delay_s = 5 }}
-orchestrator = {{ min = 2, max = 2 }}
-"""
-
-
-class Cluster(Operator):
-    def __init__(self, home, predictor):
-        super().__init__(home, ONLEVEL_PREDICTOR__DEFAULT=predictor)
-        authority = trustme.CA()
-        self.trust = home / "authority.pem"
-        authority.cert_pem.write_to_path(self.trust)
-        pair = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
-        pair.write_to_path(home / "server.pem")
-        (home / "profile.toml").write_text(PROFILE)
-        self.tls = ssl.create_default_context(cafile=self.trust)
-
-    def get(self, path, key=KEY):
-        request = urllib.request.Request(HTTP + path, headers={"authorization": f"Bearer {key}"})
-        with urllib.request.urlopen(request, context=self.tls, timeout=120) as response:
-            return response.read().decode()
-
-    async def metric(self, name, service):
-        """Its value at each replica of the service."""
-        values, page = Counter(), await asyncio.to_thread(self.get, "/metrics")
-        for family in text_string_to_metric_families(page):
-            for sample in family.samples:
-                if sample.name == name and sample.labels["service"] == service:
-                    values[sample.labels["replica"]] += sample.value
-        return values
-
-    async def wait_for(self, service, count, without=()):
-        async with asyncio.timeout(PATIENCE_S):
-            while True:
-                running = (await self.metric("process_start_time_seconds", service)).keys()
-                if len(running) == count and running.isdisjoint(without):
-                    return
-                await asyncio.sleep(2)
-
-    def processes(self):
-        """The head and everything that Ray started for it."""
-        replica = psutil.Process(next(iter(self.replicas()["llm"].values()))["pid"])
-        head = next(p for p in replica.parents() if "onlevel_cluster.head" in p.cmdline())
-        return [head, *head.children(recursive=True)]
 
 
 @pytest.fixture(scope="module")
