@@ -26,6 +26,8 @@ def fuse_layers(model: Any) -> None:
         # A subclass, such as a quantized layer, computes something else.
         if type(module) is nn.Linear:
             vars(module)["forward"] = product(module)
+            # The product may hold its own copy, and two would double the model's memory.
+            module.weight = nn.Parameter(module.weight.new_empty(0))
 
 
 class FusedLayer(nn.Module):

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 Layer: TypeAlias = Callable[[Tensor], Tensor]
+# For a smaller float32 matrix, calling oneDNN takes longer than its kernels save.
+_LARGE_WEIGHT = 512 * 512
 
 
 def product(*linears: nn.Linear) -> Layer:
@@ -14,8 +16,8 @@ def product(*linears: nn.Linear) -> Layer:
     weight = _joined([linear.weight for linear in linears])
     biases = [linear.bias for linear in linears if linear.bias is not None]
     bias = _joined(biases) if biases else None
-    if weight.is_cpu and weight.dtype == torch.bfloat16 and _has_onednn_bfloat16():
-        # Plain `linear` would lay the weights out for oneDNN again at every call.
+    if _gains_from_onednn(weight):
+        # Plain `linear` would lay the weights out again at every call.
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 8)
         kernel = torch.ops.mkldnn._linear_pointwise.default
         return lambda hidden: kernel(hidden, packed, bias, "none", [], "")
@@ -27,6 +29,9 @@ def _joined(parts: Sequence[Tensor]) -> Tensor:
     return (torch.cat(list(parts)) if len(parts) > 1 else parts[0]).detach()
 
 
-def _has_onednn_bfloat16() -> bool:
-    built_in = torch.backends.mkldnn.is_available()
-    return bool(built_in and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+def _gains_from_onednn(weight: Tensor) -> bool:
+    if not (weight.is_cpu and torch.backends.mkldnn.is_available()):
+        return False
+    if weight.dtype == torch.bfloat16:
+        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return weight.dtype == torch.float32 and weight.numel() >= _LARGE_WEIGHT
