@@ -74,6 +74,16 @@ async def test_bfloat16_is_close_and_repeats_itself_exactly(tmp_path):
     assert runs[0] == runs[1] == pytest.approx(expected.values.tolist(), abs=0.3)
 
 
+async def test_a_burst_of_one_prompt_leaves_another_in_the_cache(tmp_path):
+    random_model("llama", tmp_path)
+    engine = TransformersEngine(str(tmp_path), LlmSettings(prefix_cache_mib=1, dtype="float32"))
+    rare = TOKENS[::-1]
+    for token_ids in [rare, *([*TOKENS, last] for last in range(20))]:
+        async with engine.open() as context:
+            await context.next_tokens(token_ids)
+    assert engine.longest_prefix(rare)[1] == len(rare)
+
+
 @pytest.mark.parametrize(("cache_mib", "computed"), [(1, 10), (0, 210)])
 async def test_the_next_turn_reuses_the_last_ones_cache(tmp_path, cache_mib, computed):
     random_model("llama", tmp_path)

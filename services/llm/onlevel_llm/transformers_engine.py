@@ -1,6 +1,6 @@
 """Continuous batching on transformers and torch: CPU, CUDA or Apple."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import accumulate, pairwise
@@ -20,6 +20,8 @@ from onlevel_runtime.prefixes import shared_length
 # A long prompt enters in pieces, so that it never stalls the replies in progress for long.
 PROMPT_PIECE_TOKENS = 256
 BATCH_TOKENS = 512
+# Prompts that share this many first tokens are of one kind, such as the tutor's at one level.
+OPENING_TOKENS = 32
 
 
 class TransformersEngine:
@@ -65,7 +67,10 @@ class TransformersEngine:
         if cache.token_ids:
             self._finished.appendleft(cache)
         while sum(kept.nbytes for kept in self._finished) > self._finished_bytes:
-            self._finished.pop()
+            # The oldest goes, but a burst of one kind of prompt must not evict every other kind.
+            openings = Counter(map(_opening, self._finished))
+            spare = (kept for kept in reversed(self._finished) if openings[_opening(kept)] > 1)
+            self._finished.remove(next(spare, self._finished[-1]))
 
     @torch.inference_mode()
     def _forward(self, segments: list[Segment]) -> list[tuple[list[int], list[float]]]:
@@ -83,6 +88,10 @@ class TransformersEngine:
         ).logits[0]
         best = logits.float().topk(MAX_TOP_K)
         return list(zip(best.indices.tolist(), best.values.tolist(), strict=True))
+
+
+def _opening(cache: KvCache) -> tuple[int, ...]:
+    return tuple(cache.token_ids[:OPENING_TOKENS])
 
 
 class _Context:
