@@ -33,6 +33,8 @@ class Lexeme:
     gloss: str = ""
     takes_suru: bool = False
     """A Japanese noun that する makes a verb."""
+    is_noun: bool = False
+    """In English, whether it can be one: its place in the sentence is not looked at."""
     rank: int = field(init=False)
     """The rank of the easiest level that knows it."""
 

@@ -59,11 +59,13 @@ class Lookahead:
         return self._expected_misses(text, tokens), GRAMMAR_COST * hard_patterns
 
     def _expected_misses(self, text: str, tokens: list[Token]) -> float:
-        marked = self._learner.has_marked
-        missed = [MARKED_COST if marked(word) else self._misses(word) for _, _, word in tokens]
+        missed = [self._cost(word) for _, _, word in tokens]
         if tokens and tokens[-1][1] == len(text) and self._is_unproven_name(tokens[-1][2]):
             missed[-1] = True
         expected = float(sum(missed))
+        # A marked word is paid for at once, though 水 might yet become 水曜日.
+        if missed[-1:] == [MARKED_COST]:
+            return expected
         for first in range(max(0, len(tokens) - _WORDS_IN_A_FRAGMENT), len(tokens)):
             settled = sum(missed[:first])
             fragment = text[tokens[first][0] :]
@@ -71,20 +73,23 @@ class Lookahead:
                 expected = min(expected, settled + self._misses_from(fragment))
         return expected
 
+    def _cost(self, word: Lexeme) -> int:
+        return MARKED_COST if self._learner.has_marked(word) else self._misses(word)
+
     def _is_unproven_name(self, word: Lexeme) -> bool:
         learner = self._learner
         listed = learner.vocabulary and word.lemma.lower() in learner.vocabulary.known
         return word.kind is Kind.GUESSED_NAME and not listed and word.lemma not in learner.allowed
 
     def _misses_from(self, fragment: str) -> float:
-        """The chance that the fragment ends as a missed word; infinite if that is certain."""
-        known = missed = 0.0
+        """The expected cost of the word that the fragment ends as; infinite if none is known."""
+        total = cost = 0.0
+        may_be_known = False
         for word, weight in (*self._reader.completions(fragment), *self._own_words(fragment)):
-            if self._misses(word):
-                missed += weight
-            else:
-                known += weight
-        return missed / (known + missed) if known else float("inf")
+            total += weight
+            cost += weight * self._cost(word)
+            may_be_known |= not self._misses(word)
+        return cost / total if may_be_known else float("inf")
 
     def _own_words(self, fragment: str) -> list[Completion]:
         words = []

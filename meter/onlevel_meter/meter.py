@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from onlevel_meter.difficulty import Difficulty
 from onlevel_meter.learner import Learner, Vocabulary
@@ -39,6 +40,24 @@ class Meter:
             ]
         missed = sum([word.missed for word in words])
         return Report(words, grammar, missed / len(words) if words else 0.0, difficulty.value())
+
+    def read(self, text: str, learner: Learner) -> list[Token]:
+        """The words of a short text, with all that is known of them."""
+        text = blank_markup(text)
+        return learner.join_phrases(text, self.reader(learner.level.language).read(text)[0])
+
+    def explain(self, text: str, learner: Learner, context: str = "") -> Report:
+        """As `score`, with a dictionary's meaning for each missed word that has one.
+
+        The text and its `context`, such as the question that it answers, choose among senses.
+        """
+        report, reader = self.score(text, learner), self.reader(learner.level.language)
+        lemmas = frozenset(w.lemma for w in report.words + self.score(context, learner).words)
+        words = [
+            word._replace(gloss=reader.define(word, text, lemmas)) if word.missed else word
+            for word in report.words
+        ]
+        return replace(report, words=words)
 
     def index(
         self, language: Language, known: Iterable[str], unknown: Iterable[str] = ()

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from onlevel_meter.completions import Completion
 from onlevel_meter.lexeme import Lexeme, Pattern, Token
+from onlevel_meter.report import Word
 
 
 class Reader(Hashable, Protocol):
@@ -19,6 +20,9 @@ class Reader(Hashable, Protocol):
 
     def completions(self, fragment: str) -> Sequence[Completion]:
         """The likeliest words that begin with the fragment."""
+
+    def define(self, word: Word, text: str, context: frozenset[str]) -> str:
+        """A dictionary's short meaning for a word of the text, near these lemmas, or nothing."""
 
     def listed(self) -> Iterable[Lexeme]:
         """The words whose level comes from a list."""

@@ -29,6 +29,17 @@ def current_sentence(text: str) -> str:
     return "".join(split_sentences(text)[-1:])
 
 
+def ends_sentence(text: str, following: str) -> bool:
+    """Whether a sentence is over at the end of `text`, given what follows: "" if nothing does."""
+    tail = text[-_PASSAGE_CHARACTERS:]
+    ends = (end.end() for end in _END.finditer(tail + (following or " ")))
+    return bool(tail.strip()) and any(len(tail.rstrip()) <= end <= len(tail) for end in ends)
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？", "か。"))
+
+
 def passages(text: str) -> Iterator[tuple[int, str, int]]:
     """Runs of whole sentences: the offset, text and number of sentences of each."""
     offset = count = 0

@@ -45,6 +45,7 @@ class Lexicon:
         self.verbs: set[str] = set()
         self.participles: set[str] = set()
         self._bases: dict[str, tuple[str, ...]] = {}
+        self._nouns: set[str] = set()
         self._names: set[str] = set()
         self._grammar: set[str] = set()
         self.overlay: dict[str, Level] = {}
@@ -64,6 +65,8 @@ class Lexicon:
                     self._names.add(head)
                     continue
                 self._inflect(head, "/".join(columns).split("/"))
+                if part_of_speech == "noun":
+                    self._nouns.add(head)
                 if part_of_speech == "verb":
                     self.verbs.add(head)
                     self.participles.update((columns[1] or columns[0]).split("/"))
@@ -100,7 +103,7 @@ class Lexicon:
             return Lexeme(word, None)
         common = self._common_word(word)
         if common.rank > 0 and (kind := self._name_kind(written, common)):
-            return Lexeme(written, None, kind, zipf=common.zipf)
+            return Lexeme(written, None, kind, zipf=common.zipf, is_noun=True)
         return common
 
     def _common_word(self, word: str) -> Lexeme:
@@ -110,7 +113,8 @@ class Lexicon:
         lemma = min(heads, key=lambda head: (self._rank(head), -zipf(head)))
         level = _LEVELS[self._rank(lemma)] if lemma in self.inflections or zipf(lemma) else None
         kind = Kind.GRAMMAR if lemma in self._grammar else Kind.CONTENT
-        return Lexeme(lemma, level, kind, tuple(heads), zipf(word))
+        is_noun = lemma in self._nouns or lemma not in self.inflections
+        return Lexeme(lemma, level, kind, tuple(heads), zipf(word), is_noun=is_noun)
 
     def _heads(self, word: str) -> Iterator[str]:
         bases = self._bases.get(word, ())

@@ -7,7 +7,9 @@ from functools import cached_property, lru_cache
 from onlevel_meter.completions import Completion, Spellings
 from onlevel_meter.english.grammar import Grammar
 from onlevel_meter.english.lexicon import Lexicon
+from onlevel_meter.english.wordnet import WordNet
 from onlevel_meter.lexeme import Lexeme, Pattern, Token
+from onlevel_meter.report import Word
 
 # Lengths are bounded because words are the keys of caches.
 _WORD = re.compile(
@@ -66,6 +68,15 @@ class EnglishReader:
     @cached_property
     def _spellings(self) -> Spellings:
         return Spellings(self._lexicon.frequencies.commoner_than(2.0))
+
+    def define(self, word: Word, text: str, context: frozenset[str]) -> str:
+        written = text[word.start : word.end].replace("’", "'")
+        before = text[max(word.start - 10, 0) : word.start]
+        return self._wordnet.define(self._lexicon.lookup(written), written, before, context)
+
+    @cached_property
+    def _wordnet(self) -> WordNet:
+        return WordNet(self.entry)
 
     def listed(self) -> Iterable[Lexeme]:
         common = self._lexicon.frequencies.commoner_than(2.5)

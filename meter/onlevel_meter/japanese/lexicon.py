@@ -41,7 +41,7 @@ class Lexicon:
     def __init__(self, sudachi: Sudachi) -> None:
         self.frequencies = Frequencies(Language.JAPANESE)
         self.list = WordList(sudachi)
-        self._function_words = {
+        self.function_words = {
             word: Level(level) for level, word in entries("japanese/function_words.txt")
         }
 
@@ -55,15 +55,18 @@ class Lexicon:
         if not has_japanese(written):
             return None if major == "補助記号" and written == "ー" else _foreign(morpheme)
         if is_function_word(morpheme):
-            level = self._function_words.get(written.rstrip("ーぁぃぅぇぉっ"), Level.N2)
+            level = self.function_words.get(written.rstrip("ーぁぃぅぇぉっ"), Level.N2)
             return Lexeme(written, level, Kind.GRAMMAR, zipf=6.5 - level.rank / 2, reading=written)
         if major == "補助記号" and not has_kanji(written):
             return None
         entry = self.list.find(morpheme)
         if self._is_name(morpheme) and not (entry and entry.level is Level.N5):
-            return Lexeme(written, None, Kind.NAME, zipf=4.5, reading=_reading(morpheme))
+            return Lexeme(
+                written, None, Kind.NAME, zipf=4.5, reading=_reading(morpheme), is_noun=True
+            )
         word = self.listed(entry, morpheme) if entry else self._unlisted(morpheme)
         word.takes_suru = morpheme.part_of_speech()[2].startswith("サ変")
+        word.is_noun = major == "名詞"
         return word
 
     def listed(self, entry: Entry, morpheme: Morpheme | None = None) -> Lexeme:

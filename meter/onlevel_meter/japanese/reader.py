@@ -8,12 +8,15 @@ from sudachipy import Morpheme
 from onlevel_meter.completions import Completion, Spellings
 from onlevel_meter.japanese.context import join_affixes, level_by_construction
 from onlevel_meter.japanese.grammar import Grammar, Shape
+from onlevel_meter.japanese.jmdict import look_up
 from onlevel_meter.japanese.lexicon import Lexicon
 from onlevel_meter.japanese.script import has_japanese, has_kanji, stems
 from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
 from onlevel_meter.japanese.word_list import is_function_word
+from onlevel_meter.levels import Level
 from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 from onlevel_meter.phrases import Phrases
+from onlevel_meter.report import Word
 
 _REMEMBERED_MORPHEMES = 200_000
 _LONGEST_REMEMBERED = 20
@@ -118,6 +121,16 @@ class JapaneseReader:
                     listed.setdefault(form, word)
                     weights.setdefault(form, weight / len(forms))
         return Spellings(weights), listed
+
+    def define(self, word: Word, text: str, context: frozenset[str]) -> str:
+        if word.gloss.startswith("〜"):
+            # The word is part of that construction, and its own meaning would mislead.
+            return ": ".join(filter(None, [word.gloss, look_up(word.gloss[1:])]))
+        is_grammar = word.lemma in self._lexicon.function_words
+        if word.gloss and word.level in (Level.N5, Level.N4) and not is_grammar:
+            return word.gloss
+        # Above N4, the JLPT lists often give a homograph's meaning: 人気 as "sign of life".
+        return look_up(word.lemma, word.reading, is_grammar) or word.gloss
 
     def listed(self) -> Iterable[Lexeme]:
         entries = {*self._lexicon.list.words.values(), *self._lexicon.list.phrases.values()}
