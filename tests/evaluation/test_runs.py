@@ -18,11 +18,11 @@ def test_a_local_run_sweeps_lambda_and_zero_is_the_baseline(evaluate, tiny_model
     groups = evaluate(
         *("selfchat", "--model", tiny_model, "--level", "A1", "--dialogues", 2, "--rounds", 2),
         *("--max-tokens", 8, "--student", "max_tokens=4", "--concurrency", 1),
-        *("--arm", "baseline", "--arm", "fudge,predictor=lexicon,lambda=0/0.9"),
+        *("--arm", "baseline", "--arm", "fudge,preset=tokenwise,predictor=lexicon,lambda=0/0.9"),
     )
     ratios = groups["A1"]["As a multiple of baseline"]
-    assert ratios["perplexity"]["fudge,predictor=lexicon,lambda=0"] == [1, 1, 1]
-    assert ratios["TMR, meter"]["fudge,predictor=lexicon,lambda=0.9"][0] < 1
+    assert ratios["perplexity"]["fudge,preset=tokenwise,predictor=lexicon,lambda=0"] == [1, 1, 1]
+    assert ratios["TMR, meter"]["fudge,preset=tokenwise,predictor=lexicon,lambda=0.9"][0] < 1
     assert list(groups["A1"]["Miss rate by round"]) == ["round 1", "round 2", "last less first"]
     assert "<svg" in (tmp_path / "run" / "plot.svg").read_text()
     assert evaluate("rescore") == groups

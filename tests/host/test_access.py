@@ -109,7 +109,7 @@ def test_a_client_that_stops_reading_holds_up_nobody_and_loses_its_slot(client, 
     request = generate_request("Hi", "A1", max_tokens=3000, method="baseline")
     stalled = stub.Generate(request, metadata=key_metadata(KEY))
     next(stalled)
-    assert client.generate("Hi", "A1", max_tokens=30).completion_tokens == 30
+    assert client.generate("Hi", "A1", max_tokens=30, preset="tokenwise").completion_tokens == 30
     wait_until(lambda: "DEADLINE_EXCEEDED" in [entry["code"] for entry in front.log("call")])
     assert client.info().open_replies == 0
     stalled.cancel()

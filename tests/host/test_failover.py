@@ -22,7 +22,8 @@ from onlevel_host.settings import Settings
 from onlevel_llm.service import LlmService
 from processes import serving
 
-OPTIONS = {"seed": 7, "max_tokens": 40, "predictor": "lexicon"}
+# With this preset every token needs both services, so losing either one is felt at once.
+OPTIONS = {"seed": 7, "max_tokens": 40, "predictor": "lexicon", "preset": "tokenwise"}
 REQUEST = generate_request("Why do volcanoes erupt?", "A1", **OPTIONS)
 
 

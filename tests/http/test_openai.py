@@ -56,7 +56,7 @@ def test_there_is_a_model_for_each_level_and_one_without_control(openai, grpc):
     [
         {"method": "detailed"},
         {"method": "overgenerate"},
-        {"predictor": "lexicon", "fusion_lambda": 0.1},
+        {"preset": "tokenwise", "predictor": "lexicon", "fusion_lambda": 0.9},
         {"top_k": 2},
         {"temperature": 1.5, "top_p": 0.5, "presence_penalty": 1, "frequency_penalty": -2},
     ],

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onlevel_meter.levels import Level
-from onlevel_orchestrator.fusion import Fusion
+from onlevel_orchestrator.fusion import Fusion, PaperFusion
 from onlevel_orchestrator.options import Options, Preset
 from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
+from onlevel_runtime.scores import HARD_WORD
 
 IDS = list(range(100, 150))
 seeds = st.integers(0, 2**32)
@@ -20,11 +21,12 @@ async def choose(x, a, options):
 
     async def score(indices):
         scored.extend(indices)
-        return a[indices]
+        return a[indices] / HARD_WORD
 
     ids = IDS[: len(x)]
     logits = filtered_logits(ids, x, [], options)
-    winner = await Fusion(logits, gumbel_noise(options.seed, 0, ids), options, score).choose()
+    fusion = PaperFusion if options.preset is Preset.PAPER else Fusion
+    winner = await fusion(logits, gumbel_noise(options.seed, 0, ids), options, score).choose()
     return winner, scored
 
 

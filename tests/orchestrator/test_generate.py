@@ -13,6 +13,7 @@ from onlevel_meter.levels import Level
 from onlevel_meter.meter import Meter
 from onlevel_orchestrator.options import Method
 from onlevel_orchestrator.prompts import with_tutor_prompt
+from onlevel_orchestrator.recipes import RECIPES
 from prompts import ENGLISH
 
 QUESTION = "Why do volcanoes erupt?"
@@ -28,7 +29,7 @@ def mean_miss_rate(replies):
 
 async def test_lambda_zero_is_the_plain_models_greedy_reply(real):
     asked = [Message(role="user", content=QUESTION)]
-    turns = with_tutor_prompt(asked, Level.A1, Method.FUDGE, Meter())
+    turns = with_tutor_prompt(asked, Level.A1, Meter())
     prompt = AutoTokenizer.from_pretrained(CHAT_MODEL).apply_chat_template(
         [{"role": turn.role, "content": turn.content} for turn in turns],
         add_generation_prompt=True,
@@ -56,17 +57,20 @@ async def test_a_reply_does_not_depend_on_its_batch_mates(real):
 async def test_running_ahead_costs_steps_but_changes_no_token(real, embed):
     eager = embed(CHAT_MODEL, run_ahead=True)
     ahead, in_turn = [
-        await asyncio.gather(*map(each.pieces, ENGLISH[:4])) for each in (eager, real)
+        await asyncio.gather(*(each.pieces(p, preset="tokenwise") for p in ENGLISH[:4]))
+        for each in (eager, real)
     ]
     assert list(map(token_ids, ahead)) == list(map(token_ids, in_turn))
     steps = [sum(pieces[-1].reply.cost.llm_steps for pieces in arm) for arm in (ahead, in_turn)]
     assert steps[1] < steps[0] < 1.5 * steps[1]
 
 
-async def test_control_halves_the_miss_rate_on_thirty_prompts(embed):
+async def test_fusion_at_every_token_halves_the_miss_rate_on_thirty_prompts(embed):
     default = embed(DEFAULT_ENGLISH_MODEL, dtype="auto")
     controlled, plain = [
-        await asyncio.gather(*(default.reply(p, method=method, max_tokens=32) for p in ENGLISH))
+        await asyncio.gather(
+            *(default.reply(p, method=method, preset="tokenwise", max_tokens=32) for p in ENGLISH)
+        )
         for method in ("fudge", "baseline")
     ]
     assert mean_miss_rate(plain) > 0.05, "there must be something to control"
@@ -76,13 +80,14 @@ async def test_control_halves_the_miss_rate_on_thirty_prompts(embed):
 
 
 @pytest.mark.parametrize("level", ["A1", "N5"])
-async def test_a_reply_resumes_after_any_piece(tiny, level):
-    pieces = await tiny.pieces("Hello", level)
-    assert pieces[-1].reply.cost.llm_steps > 24, "the reply should have stepped back"
+@pytest.mark.parametrize("preset", ["default", "tokenwise"])
+async def test_a_reply_resumes_after_any_piece(tiny, level, preset):
+    pieces = await tiny.pieces("Hello", level, preset=preset)
+    assert pieces[-1].reply.cost.llm_steps > 24, "the reply should have stepped back, or glossed"
     for cut in range(1, len(pieces) + 1):
         sent = pieces[:cut]
         progress = Progress(text="".join(piece.text for piece in sent), token_ids=token_ids(sent))
-        rest = await tiny.pieces("Hello", level, resume=progress)
+        rest = await tiny.pieces("Hello", level, resume=progress, preset=preset)
         assert token_ids(sent + rest) == token_ids(pieces)
         assert "".join(piece.text for piece in sent + rest) == rest[-1].reply.text
 
@@ -114,27 +119,32 @@ def test_the_tutor_prompt_comes_before_the_apps_own(level):
         Message(role="user", content="Hi"),
     ]
     meter = Meter()
-    short, user = with_tutor_prompt(messages, level, Method.BASELINE, meter)
-    detailed, _ = with_tutor_prompt(messages, level, Method.DETAILED, meter)
+    short, user = with_tutor_prompt(messages, level, meter, RECIPES[Method.BASELINE].prompt)
+    detailed, _ = with_tutor_prompt(messages, level, meter, RECIPES[Method.DETAILED].prompt)
     assert level in short.content
     assert short.content.endswith("\n\nYou are {Bob}.")
     assert meter.words_at(level)[100] in detailed.content
     assert user == messages[1]
-    assert with_tutor_prompt(messages, level, Method.PLAIN, meter) == messages
+    assert with_tutor_prompt(messages, level, meter, RECIPES[Method.PLAIN].prompt) == messages
 
 
 async def test_the_learners_own_words_are_allowed_and_those_they_marked_are_not(real):
-    free = await real.reply(QUESTION)
+    free = await real.reply(QUESTION, preset="tokenwise")
     assert "volcano" in free.text.lower()
     assert "volcano" not in [word.lemma for word in free.hard_words]
-    marked = await real.reply(QUESTION, vocabulary=make_vocabulary(unknown=["volcano", "because"]))
+    marked = await real.reply(
+        QUESTION, vocabulary=make_vocabulary(unknown=["volcano", "because"]), preset="tokenwise"
+    )
     assert "because" not in marked.text.lower()
 
 
 async def test_new_words_lets_in_that_many_from_the_next_level(real):
     # At this strength no other hard word slips through.
     replies = await asyncio.gather(
-        *(real.reply(p, new_words=2, max_tokens=40, fusion_lambda=0.95) for p in ENGLISH[:4])
+        *(
+            real.reply(p, new_words=2, max_tokens=40, fusion_lambda=0.95, preset="tokenwise")
+            for p in ENGLISH[:4]
+        )
     )
     assert max(len(reply.new_words) for reply in replies) == 2
     for reply in replies:

@@ -3,14 +3,12 @@
 import pytest
 
 from onlevel.v1.llm_pb2 import DecodeResponse
-from onlevel.v1.orchestrator_pb2 import Cost, Progress
+from onlevel.v1.orchestrator_pb2 import Cost
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.decoding import Decoder
-from onlevel_orchestrator.draft import Draft
 from onlevel_orchestrator.offers import Offers
 from onlevel_orchestrator.options import Options
-
-HARD = -0.7
+from onlevel_orchestrator.prefix import Prefix
 
 
 class Script:
@@ -30,14 +28,14 @@ class Script:
         )
 
     async def score(self, _, tokens):
-        return [HARD * token.endswith(b"!") for token in tokens]
+        return [token.endswith(b"!") for token in tokens]
 
 
 async def write(offers, **options):
     script, options = Script(offers), Options(Level.A1, temperature=0, **options)
     llm = Offers(script, Cost())
-    decoder = Decoder(llm, script, Draft(Progress(), (), 10), options)
-    return "".join([piece.text async for piece in decoder.run()]), llm.cost.llm_steps
+    choices = [choice async for choice in Decoder(llm, options).decode(Prefix(), 0, script.score)]
+    return choices[-1].prefix.text, llm.usage.llm_steps
 
 
 def forced(token):

@@ -3,7 +3,7 @@ import pytest
 from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Vocabulary
 from onlevel.v1.predictor_pb2 import PredictRequest
-from onlevel_predictor.service import FLOOR, MISS
+from onlevel_runtime.scores import FLOOR, HARD_WORD
 
 
 @pytest.fixture(scope="module")
@@ -25,11 +25,11 @@ def predictor(request):
 
 
 def harmless(score):
-    return score > MISS / 2
+    return score > HARD_WORD / 2
 
 
 def hard(score):
-    return FLOOR <= score < MISS * 0.7
+    return FLOOR <= score < HARD_WORD * 0.7
 
 
 async def test_a_hard_word_costs_and_an_easy_one_does_not(scores, predictor):

@@ -44,7 +44,9 @@ class Race:
 
     async def controlled(self, streams, seed):
         async def reply(question):
-            request = generate_request(question, "A1", seed=seed, **self.options)
+            request = generate_request(
+                question, "A1", seed=seed, preset="tokenwise", **self.options
+            )
             pieces = [piece async for piece in self.services.orchestrator.generate(request)]
             self.counts.update(tokens=pieces[-1].reply.completion_tokens)
 

@@ -8,7 +8,10 @@ import typer
 from onlevel_cli import options as flags
 from onlevel_cli.load import finish
 
-_CASES = "paper, english, japanese, vocabulary, embedded, paced, turns, long-reply, start-up"
+_CASES = (
+    "replies, replies-japanese, paper, english, japanese, vocabulary, embedded, paced, turns, "
+    "long-reply, start-up"
+)
 
 
 def bench(

@@ -5,6 +5,7 @@ import json
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Annotated, TypeAlias, get_args
 
 import typer
@@ -40,7 +41,7 @@ def chat(
     fusion_lambda: Annotated[
         float | None, typer.Option("--lambda", help="The strength of control. Default: 0.8.")
     ] = None,
-    preset: Annotated[str, typer.Option(help="default, or paper.")] = "default",
+    preset: Annotated[str, typer.Option(help="default, tokenwise or paper.")] = "default",
     temperature: Annotated[float | None, typer.Option(help="Default: 0.6.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: random.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="Default: 256.")] = None,
@@ -123,7 +124,7 @@ async def _answer(
         if not as_json:
             console.rule("Uncontrolled", align="left")
         request.method = "baseline"
-        await show(generate(request))
+        await (show if as_json else partial(show_reply, glosses=False))(generate(request))
     return reply
 
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from onlevel.v1.orchestrator_pb2 import GenerateResponse, Reply
+from onlevel.v1.orchestrator_pb2 import GenerateResponse, Reply, Word
 
 # What a model writes, or a file holds, must not drive the terminal. Offsets stay as they were.
 _CONTROLS = dict.fromkeys({*range(0x20), *range(0x7F, 0xA0)} - {ord("\n"), ord("\t")}, " ")
@@ -37,7 +37,13 @@ def show_miss_rate(text: str, tmr: float, hard_words: Sequence[HardWord]) -> Non
     console.print(marked(line), style="dim", soft_wrap=True)
 
 
-async def show_reply(responses: AsyncIterator[GenerateResponse]) -> Reply:
+def _entry(word: Word, is_new: bool) -> str:
+    reading = f" ({word.reading})" if word.reading not in ("", word.lemma) else ""
+    source = " (from the model)" if word.gloss_from_model else ""
+    return f"{'new:' if is_new else ' '} {word.lemma}{reading}: {word.gloss}{source}"
+
+
+async def show_reply(responses: AsyncIterator[GenerateResponse], glosses: bool = True) -> Reply:
     text, reply = "", Reply()
     if console.is_terminal:
         # Live starts with the first piece, so that it does not paint over download bars.
@@ -55,8 +61,8 @@ async def show_reply(responses: AsyncIterator[GenerateResponse]) -> Reply:
             print(marked(response.text).plain, end="", flush=True)
         print()
     show_miss_rate(reply.text, reply.tmr, reply.hard_words)
-    for word in reply.new_words:
-        console.print(
-            marked(" ".join(filter(None, ["new:", word.lemma, word.reading, word.gloss])))
-        )
+    new = {word.lemma for word in reply.new_words}
+    for word in {word.lemma: word for word in reply.hard_words}.values():
+        if word.lemma in new or (glosses and word.gloss):
+            console.print(marked(_entry(word, word.lemma in new)), soft_wrap=True)
     return reply

@@ -3,7 +3,7 @@
 import asyncio
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,7 +15,7 @@ from onlevel_meter.levels import Language, Level
 
 if TYPE_CHECKING:
     from onlevel_eval.quality.scripts import Script
-    from onlevel_eval.quality.store import Run
+    from onlevel_eval.quality.store import Kind, Run
 
 app = typer.Typer(no_args_is_help=True, help="Measure control, fluency and the level meter.")
 
@@ -42,6 +42,9 @@ WordLists = Annotated[
 Perplexity = Annotated[str | None, _scoring("The chat model that measures it, or none.")]
 Judge = Annotated[str | None, _scoring("Of relevance: a model, or endpoint=URL,model=NAME.")]
 Classifier = Annotated[str | None, _scoring("A classifier over levels, for ControlError.")]
+Entailment = Annotated[
+    str | None, _scoring("The NLI model that compares each reply with the first arm's, or none.")
+]
 Thresholds = Annotated[
     Path | None, _scoring("From `calibrate`. Default: as published.", resolve_path=True)
 ]
@@ -69,9 +72,11 @@ def selfchat(
     perplexity: Perplexity = None,
     judge: Judge = None,
     classifier: Classifier = None,
+    entailment: Entailment = None,
 ) -> None:
     """Have a student model talk with the tutor, at every pair of levels."""
     _require_extra()
+    from onlevel_eval.quality.entailment import DEFAULT_MODELS
     from onlevel_eval.quality.scripts import opener_scripts, topic_scripts
     from onlevel_host.settings import load_settings
 
@@ -88,7 +93,34 @@ def selfchat(
     run = _play(
         "selfchat", folder, scripts, arm, model, max_tokens, seed, concurrency, student, rounds
     )
-    _report(run, folder, lists=lists, perplexity=perplexity, judge=judge, classifier=classifier)
+    models = {"perplexity": perplexity, "judge": judge, "classifier": classifier}
+    _report(run, folder, lists=lists, entailment=entailment or DEFAULT_MODELS[language], **models)
+
+
+@app.command()
+def facts(
+    folder: Folder,
+    questions: Annotated[list[Path], typer.Argument(help="JSONL: text, answer, perhaps system.")],
+    arm: Arms = None,
+    model: flags.Model = None,
+    level: Annotated[list[str] | None, typer.Option(help="Default: A1 or N5. Repeatable.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="At most this many of a file.")] = None,
+    max_tokens: MaxTokens = 128,
+    seed: int = 0,
+    concurrency: Concurrency = 16,
+    lists: WordLists = None,
+) -> None:
+    """Ask questions with known answers: count right answers, and hard words that aren't needed."""
+    _require_extra()
+    from onlevel_eval.quality.facts import fact_scripts, language_of, read_questions
+
+    files = {path.stem: read_questions(path)[:limit] for path in questions}
+    if len(files) < len(questions):
+        raise InvalidArgument("two of the files have the same name; a run has one language")
+    language = Level.parse(level[0]).language if level else language_of(files[questions[0].stem])
+    scripts = fact_scripts(_levels(level or [language.levels[0]], language), files)
+    run = _play("facts", folder, scripts, arm, model, max_tokens, seed, concurrency)
+    _report(run, folder, lists=lists)
 
 
 @app.command()
@@ -105,17 +137,33 @@ def adherence(
     lists: WordLists = None,
     judge: Judge = None,
     thresholds: Thresholds = None,
+    entailment: Entailment = None,
 ) -> None:
     """Answer learners' questions at A1, B1 and C1, under a bare and an informed prompt."""
     _require_extra()
     from onlevel_eval.quality.adherence import thresholds_for
+    from onlevel_eval.quality.entailment import DEFAULT_MODELS
     from onlevel_eval.quality.scripts import question_scripts
 
     levels = _levels(level or ["A1", "B1", "C1"], Language.ENGLISH)
     thresholds_for(set(levels), thresholds)
     scripts = question_scripts(levels, questions, limit)
     run = _play("adherence", folder, scripts, arm, model, max_tokens, seed, concurrency)
-    _report(run, folder, lists=lists, judge=judge, thresholds=thresholds)
+    entailment = entailment or DEFAULT_MODELS[Language.ENGLISH]
+    _report(run, folder, lists=lists, judge=judge, thresholds=thresholds, entailment=entailment)
+
+
+@app.command()
+def blind(
+    folder: Annotated[Path, typer.Argument(help="The folder of a finished run.")],
+    out: Annotated[Path, typer.Option(help="A new JSONL file for the reader.")],
+) -> None:
+    """Write a run's replies, shuffled and with the arms hidden, for `rescore --labels`."""
+    _require_extra()
+    from onlevel_eval.quality.blind import write_sheet
+    from onlevel_eval.quality.store import Run
+
+    typer.echo(f"Wrote {write_sheet(Run.load(folder).turns, out)} replies to {out}")
 
 
 @app.command()
@@ -126,13 +174,18 @@ def rescore(
     judge: Judge = None,
     classifier: Classifier = None,
     thresholds: Thresholds = None,
+    entailment: Entailment = None,
+    labels: Annotated[
+        Path | None, _scoring("A sheet from `blind`, filled in.", exists=True, resolve_path=True)
+    ] = None,
 ) -> None:
     """Score a run again without generating. Options left out stay as they were."""
     _require_extra()
     from onlevel_eval.quality.store import Run
 
     models = {"perplexity": perplexity, "judge": judge, "classifier": classifier}
-    _report(Run.load(folder), folder, lists=lists, thresholds=thresholds, **models)
+    paths = {"lists": lists, "thresholds": thresholds, "labels": labels}
+    _report(Run.load(folder), folder, entailment=entailment, **paths, **models)
 
 
 @app.command()
@@ -170,7 +223,7 @@ def _levels(names: list[str] | None, language: Language) -> list[Level]:
 
 
 def _play(
-    kind: Literal["selfchat", "adherence"],
+    kind: "Kind",
     folder: Path,
     scripts: "list[Script]",
     specs: list[str] | None,

@@ -57,6 +57,7 @@ class Stage:
                     context=system + said,
                     text=text,
                     finish_reason=finish_reason,
+                    answer=script.answer,
                 )
             )
             said.append({"role": "assistant", "content": text})
@@ -68,7 +69,8 @@ class Stage:
             return reply.text, reply.finish_reason
 
         model = self.speakers.describe(arm.source, level.language)
-        question = ["reply", model, arm.name, arm.options, messages, level, seed]
+        version = await self.speakers.fingerprint(arm.source, level)
+        question = ["reply", model, version, arm.name, arm.options, messages, level, seed]
         text, finish_reason = await self.cache.get(question, ask)
         return text, finish_reason
 

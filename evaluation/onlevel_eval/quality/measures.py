@@ -11,14 +11,13 @@ import numpy as np
 from onlevel.v1.common_pb2 import Message
 from onlevel_eval.quality.dialogues import gather
 from onlevel_eval.quality.lists import ListedWord, Lists
-from onlevel_eval.quality.store import Cache, Turn
+from onlevel_eval.quality.store import Cache, Turn, hub_fingerprint
 from onlevel_host.settings import load_settings
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language
 from onlevel_meter.meter import Meter
 from onlevel_meter.paper import PaperMeter
-from onlevel_meter.sentences import split_sentences
-from onlevel_orchestrator.options import Method
+from onlevel_meter.sentences import is_question, split_sentences
 from onlevel_orchestrator.prompts import with_tutor_prompt
 
 if TYPE_CHECKING:
@@ -63,6 +62,7 @@ def count_words(turns: list[Turn], lists: Lists, meter: Meter) -> list[Measured]
             "div@3": (len(fresh), len(trigrams)),
             "echo": (sum(trigram in heard for trigram in trigrams), len(trigrams)),
             "truncated": (turn.finish_reason == "length", 1),
+            "asks a question": (any(map(is_question, split_sentences(turn.text))), 1),
             "empty": (not words, 1),
         }
         rows.append(Measured(turn, hard, measures))
@@ -89,6 +89,8 @@ def add_japanese(rows: list[Measured], paper: PaperMeter | None) -> None:
 async def add_perplexity(rows: list[Measured], name: str, store: Cache, meter: Meter) -> None:
     """Every arm is read under the baseline's prompt, so that their figures compare."""
 
+    weights = hub_fingerprint(name, "--perplexity")
+
     @cache
     def model() -> "Likelihood":
         from onlevel_eval.quality.likelihood import Likelihood
@@ -98,12 +100,12 @@ async def add_perplexity(rows: list[Measured], name: str, store: Cache, meter: M
     async def measure(row: Measured) -> None:
         turn = row.turn
         context = [Message(**message) for message in turn.context]
-        prompt = with_tutor_prompt(context, turn.level, Method.BASELINE, meter)
+        prompt = with_tutor_prompt(context, turn.level, meter)
 
         async def ask() -> tuple[float, int]:
             return model().surprise(prompt, turn.text)
 
-        question = [PERPLEXITY, name, [message.content for message in prompt], turn.text]
+        question = [PERPLEXITY, weights, [message.content for message in prompt], turn.text]
         nats, tokens = await store.get(question, ask)
         if tokens:
             row.measures[PERPLEXITY] = nats, tokens

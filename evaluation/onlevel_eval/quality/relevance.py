@@ -12,7 +12,7 @@ from onlevel_eval.quality.dialogues import gather
 from onlevel_eval.quality.measures import Measured
 from onlevel_eval.quality.scripts import MATERIAL
 from onlevel_eval.quality.speakers import Endpoint
-from onlevel_eval.quality.store import Cache
+from onlevel_eval.quality.store import Cache, hub_fingerprint
 
 RELEVANT = "relevant"
 _QUESTION = """A learner wrote: {message!r}
@@ -29,9 +29,10 @@ Rate = Callable[[str, str], Awaitable[float | None]]
 async def add_relevance(rows: list[Measured], spec: str, store: Cache, limit: int) -> None:
     source = parse_arm(spec if "=" in spec else f"model={spec}", method="plain").source
     judge = cache(lambda: _hosted(source) if source.endpoint else _local(str(source.model)))
+    weights = source.endpoint or hub_fingerprint(str(source.model), "--judge")
 
     async def rate(message: str, reply: str) -> float | None:
-        question = [RELEVANT, source.model, source.endpoint, _QUESTION, message, reply]
+        question = [RELEVANT, source.model, weights, _QUESTION, message, reply]
         rating: float | None = await store.get(question, lambda: judge()(message, reply))
         return rating
 

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from onlevel_eval.quality import measures
 from onlevel_eval.quality.adherence import add_adherence
+from onlevel_eval.quality.blind import add_labels
+from onlevel_eval.quality.entailment import add_entailment
+from onlevel_eval.quality.facts import add_facts
 from onlevel_eval.quality.lists import Lists
 from onlevel_eval.quality.relevance import add_relevance
 from onlevel_eval.quality.store import Cache, Run
@@ -29,6 +32,12 @@ async def score(run: Run, folder: Path, meter: Meter) -> dict[str, Group]:
         measures.add_control_error(rows, scoring.classifier, language)
     if scoring.perplexity:
         await measures.add_perplexity(rows, scoring.perplexity, cache, meter)
+    if scoring.entailment and len({turn.arm for turn in run.turns}) > 1:
+        await add_entailment(rows, scoring.entailment, cache)
+    if scoring.labels:
+        add_labels(rows, scoring.labels)
+    if run.kind == "facts":
+        add_facts(rows)
     if run.kind == "adherence":
         add_adherence(rows, scoring.thresholds, lists, meter)
 

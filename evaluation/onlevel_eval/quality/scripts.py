@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
@@ -28,6 +28,7 @@ class Script:
     condition: str = ""
     instructions: str = ""
     """A system message for the tutor."""
+    answer: list[list[str]] = field(default_factory=list)
 
 
 def topic_scripts(

@@ -5,18 +5,21 @@ from functools import cache
 from typing import Any
 
 from onlevel.async_client import AsyncClient
+from onlevel.calls import generate_request
 from onlevel.errors import Unavailable
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, Reply
 from onlevel_eval.quality.arms import Source
 from onlevel_host.assembly import Services
 from onlevel_host.settings import load_settings
 from onlevel_meter.learner import Learner
-from onlevel_meter.levels import Language
+from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
 from onlevel_orchestrator.lesson import with_own_words
 from onlevel_orchestrator.options import Method, Options
 from onlevel_orchestrator.prompts import with_tutor_prompt
-from onlevel_orchestrator.service import OVERGENERATED_DRAFTS
+from onlevel_orchestrator.recipes import recipe_for
+from onlevel_orchestrator.searches import OVERGENERATED_DRAFTS
+from onlevel_runtime.fingerprints import code_fingerprint
 
 
 class Speakers:
@@ -27,6 +30,7 @@ class Speakers:
         self._services = cache(lambda model: Services(load_settings(llm={"model": model})))
         self._client = cache(lambda source: AsyncClient(source.server, api_key=source.api_key))
         self._endpoint = cache(Endpoint)
+        self._fingerprint = cache(lambda *key: asyncio.create_task(self._find_fingerprint(*key)))
 
     def describe(self, source: Source, language: Language) -> str:
         if address := source.server or source.endpoint:
@@ -34,6 +38,22 @@ class Speakers:
         settings = self._services(source.model).settings
         changed = settings.predictor.model_dump(exclude_defaults=True)
         return f"{settings.llm.models[language]}{f', predictor {changed}' if changed else ''}"
+
+    async def fingerprint(self, source: Source, level: Level) -> str:
+        """Changes with the code, weights and settings behind the source's replies."""
+        return str(await asyncio.shield(self._fingerprint(source, level.language)))
+
+    async def _find_fingerprint(self, source: Source, language: Language) -> str:
+        if source.endpoint:
+            return code_fingerprint()
+        # A server can only vouch for weights that it has loaded.
+        await self.reply(
+            source, generate_request("Hi", language.levels[0], method="plain", max_tokens=1)
+        )
+        server = (
+            self._client(source) if source.server else self._services(source.model).orchestrator
+        )
+        return (await server.info()).fingerprints.get(language, "")
 
     async def reply(self, source: Source, request: GenerateRequest) -> Reply:
         if source.endpoint:
@@ -46,7 +66,9 @@ class Speakers:
 
     async def _hosted(self, endpoint: "Endpoint", request: GenerateRequest) -> Reply:
         options, meter = Options.parse(request), self._meter
-        prompt = with_tutor_prompt(request.messages, options.level, options.method, meter)
+        prompt = with_tutor_prompt(
+            request.messages, options.level, meter, recipe_for(options).prompt
+        )
         messages = [{"role": turn.role, "content": turn.content} for turn in prompt]
         count = OVERGENERATED_DRAFTS if options.method is Method.OVERGENERATE else 1
         shared = ("temperature", "top_p", "max_tokens", "presence_penalty", "frequency_penalty")

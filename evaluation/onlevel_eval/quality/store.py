@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,9 +13,12 @@ from onlevel.errors import InvalidArgument
 from onlevel_eval.quality.arms import Chat
 from onlevel_meter.files import json_lines, naming
 from onlevel_meter.levels import Level
+from onlevel_runtime.fingerprints import weights_fingerprint
 
 FORMAT_VERSION = 1
 _LINE_START = b'{"format_version"'
+
+Kind: TypeAlias = Literal["selfchat", "adherence", "facts"]
 
 
 class Turn(BaseModel):
@@ -33,6 +36,13 @@ class Turn(BaseModel):
     context: Chat
     text: str
     finish_reason: str
+    answer: list[list[str]] = []
+    """For a question of fact: a right reply holds one spelling from each list."""
+
+    @property
+    def occasion(self) -> tuple[str, str, int]:
+        """What this reply has in common with its counterparts in the other arms."""
+        return self.dialogue, self.condition, self.round
 
 
 class Scoring(BaseModel):
@@ -43,10 +53,12 @@ class Scoring(BaseModel):
     judge: str | None = None
     classifier: str | None = None
     thresholds: Path | None = None
+    entailment: str | None = None
+    labels: Path | None = None
 
 
 class Run(BaseModel):
-    kind: Literal["selfchat", "adherence"]
+    kind: Kind
     scoring: Scoring
     turns: list[Turn]
 
@@ -104,6 +116,17 @@ class Cache:
     def _append(self, line: str) -> None:
         with self._path.open("a", encoding="utf-8") as file:
             file.write(line)
+
+
+def hub_fingerprint(name: str, option: str) -> str:
+    """Of the weights that loading `name` would give now, which may be newer than those on disk."""
+    from transformers.utils.hub import cached_file
+
+    from onlevel_runtime.models import loading
+
+    with loading(name, option):
+        cached_file(name, "config.json")
+    return weights_fingerprint(name)
 
 
 def digest(value: object) -> str:

@@ -9,11 +9,13 @@ import torch
 from transformers.utils import logging as transformers_logging
 
 from onlevel.errors import InvalidArgument, OnlevelError
-from onlevel_eval.speed import rates, scaling
+from onlevel_eval.speed import rates, replies, scaling
 from onlevel_eval.speed.report import Report
 from onlevel_eval.speed.rig import Rig
 
 CASES = {
+    "replies": replies.english,
+    "replies-japanese": replies.japanese,
     "paper": rates.paper,
     "english": rates.english,
     "japanese": rates.japanese,

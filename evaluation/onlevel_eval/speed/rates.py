@@ -16,11 +16,10 @@ from onlevel.v1.orchestrator_pb2 import GenerateRequest
 from onlevel_eval.speed.baselines import PaperControl, Transformers
 from onlevel_eval.speed.driver import Sample
 from onlevel_eval.speed.figures import mean_costs
-from onlevel_eval.speed.rig import Arm, Rig, asked, decode_rate, over_grpc, together
+from onlevel_eval.speed.rig import EVERY_TOKEN, Arm, Rig, asked, decode_rate, over_grpc, together
 from onlevel_eval.speed.senders import Generate
 from onlevel_eval.speed.traffic import common_words
 from onlevel_meter.levels import Level
-from onlevel_orchestrator.options import Method
 from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_predictor.settings import PredictorName
 from onlevel_runtime.models import loading, on_torch_thread
@@ -114,12 +113,14 @@ async def _against_no_control(
 async def _write(
     generate: Generate, level: Level, streams: int, number: int, **options: Unpack[Options]
 ) -> list[Sample]:
-    return await together(generate, asked(level, streams, number, **options))
+    return await together(
+        generate, asked(level, streams, number, **options | {"preset": EVERY_TOKEN})
+    )
 
 
 def _prompt(rig: Rig, request: GenerateRequest) -> list[Message]:
     level = Level(request.level)
-    return with_tutor_prompt(request.messages, level, Method.FUDGE, rig.learners.meter)
+    return with_tutor_prompt(request.messages, level, rig.learners.meter)
 
 
 def _compare_rates(

@@ -28,6 +28,8 @@ from onlevel_orchestrator.ports import Llm
 from onlevel_runtime.learners import Learners
 
 MOST_STREAMS = 256
+EVERY_TOKEN = "tokenwise"
+"""The preset for timing fusion itself. The default sends some sentences whole."""
 
 Name = TypeVar("Name")
 Result = TypeVar("Result")

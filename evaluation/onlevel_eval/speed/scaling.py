@@ -15,7 +15,7 @@ from onlevel.v1.common_pb2 import Message
 from onlevel.v1.orchestrator_pb2 import Progress
 from onlevel.v1.predictor_pb2 import PredictRequest
 from onlevel_eval.speed.driver import Sample
-from onlevel_eval.speed.rig import MOST_STREAMS, Rig, asked, decode_rate, together
+from onlevel_eval.speed.rig import EVERY_TOKEN, MOST_STREAMS, Rig, asked, decode_rate, together
 from onlevel_eval.speed.senders import Generate, receive
 from onlevel_eval.speed.stand_ins import Replay
 from onlevel_eval.speed.traffic import question
@@ -33,7 +33,9 @@ async def paced(rig: Rig) -> None:
     replay = Replay(rig.llm(dtype=rig.dtype), PACE_S)
 
     async def arm(streams: int, run_ahead: bool, _: int) -> list[Sample]:
-        requests = asked(Level.A1, streams, 0, predictor="modernbert", max_tokens=rig.tokens)
+        requests = asked(
+            Level.A1, streams, 0, predictor="modernbert", max_tokens=rig.tokens, preset=EVERY_TOKEN
+        )
         return await together(await _with_empty_cache(rig, replay, run_ahead), requests)
 
     for streams in PACED_STREAMS:
@@ -74,7 +76,7 @@ async def turns(rig: Rig) -> None:
 async def long_reply(rig: Rig) -> None:
     """The same greedy steps, replayed at no cost after 10 tokens and after 1,000."""
     replay = Replay(rig.llm(dtype=rig.dtype), step_s=0)
-    [request] = asked(Level.A1, 1, 0, temperature=0, max_tokens=rig.tokens)
+    [request] = asked(Level.A1, 1, 0, temperature=0, max_tokens=rig.tokens, preset=EVERY_TOKEN)
     pieces = [piece async for piece in rig.services(replay).orchestrator.generate(request)]
 
     async def arm(position: int, _: int) -> float:

@@ -10,6 +10,7 @@ from onlevel_llm.service import LlmService
 from onlevel_meter.meter import Meter
 from onlevel_orchestrator.service import Orchestrator
 from onlevel_predictor.service import PredictorService
+from onlevel_runtime.fingerprints import code_fingerprint, fingerprint, weights_fingerprint
 from onlevel_runtime.learners import Learners
 
 
@@ -37,4 +38,7 @@ class Services:
     @cached_property
     def orchestrator(self) -> Orchestrator:
         max_replies, run_ahead = self.settings.max_replies, self.settings.run_ahead
-        return Orchestrator(self.llm, self.predictor, self.learners, max_replies, run_ahead)
+        predictor = self.settings.predictor
+        paths = filter(None, [predictor.english.path, predictor.japanese.path])
+        build = fingerprint([code_fingerprint(), predictor, *map(weights_fingerprint, paths)])
+        return Orchestrator(self.llm, self.predictor, self.learners, max_replies, run_ahead, build)

@@ -7,6 +7,7 @@ from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Message
 from onlevel_llm.engine import Engine
 from onlevel_llm.settings import LlmSettings
+from onlevel_runtime.fingerprints import fingerprint, weights_fingerprint
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Model:
     engine: Engine
     apply_template: Callable[[Iterable[Message]], list[int]]
     token_bytes: dict[int, bytes]
+    fingerprint: str = ""
 
     def encode(self, messages: Iterable[Message]) -> list[int]:
         token_ids = self.apply_template(messages)
@@ -37,4 +39,6 @@ def load_model(name: str, settings: LlmSettings) -> Model:
     start_engine = VllmEngine if settings.engine == "vllm" else TransformersEngine
     with loading(name, "--model"):
         tokenizer = ChatTokenizer(name)
-        return Model(start_engine(name, settings), tokenizer.encode, tokenizer.token_bytes)
+        engine = start_engine(name, settings)
+    parts = [weights_fingerprint(name), settings.engine, settings.dtype, settings.vllm]
+    return Model(engine, tokenizer.encode, tokenizer.token_bytes, fingerprint(parts))

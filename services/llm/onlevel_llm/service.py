@@ -92,4 +92,8 @@ class LlmService:
             metrics.open_streams.dec()
 
     async def describe(self) -> DescribeResponse:
-        return DescribeResponse(models=self._settings.models, open_streams=self.open_streams)
+        return DescribeResponse(
+            models=self._settings.models,
+            open_streams=self.open_streams,
+            fingerprints={language: model.fingerprint for language, model in self._loaded.items()},
+        )

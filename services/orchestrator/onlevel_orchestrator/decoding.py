@@ -1,31 +1,43 @@
-"""The decoding loop."""
+"""The decoding loop: from a prefix, choose token after token."""
 
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 from onlevel.v1.llm_pb2 import DecodeResponse
-from onlevel.v1.orchestrator_pb2 import GenerateResponse
-from onlevel_orchestrator.control import Control
-from onlevel_orchestrator.draft import Draft
+from onlevel_meter.sentences import ends_sentence
 from onlevel_orchestrator.fusion import Fusion
 from onlevel_orchestrator.offers import Offers
-from onlevel_orchestrator.options import Options, Preset
+from onlevel_orchestrator.options import Options
+from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
 
-# On the predictor's scale. When a step costs this much, nearly a hard word's worth, every good way
-# on is too hard: after " vol" comes "cano" or nonsense. The remedy is at the step before.
-DEAD_END = 0.68
-# Tokens that can be taken back, and so are not sent yet.
-UNSENT_TOKENS = 2
+# In hard words. When a step costs nearly a whole one, every good way on is too hard: after " vol"
+# comes "cano" or nonsense. The remedy is at the step before.
+DEAD_END = 0.97
+# How many of the latest tokens can still be taken back.
+REVOCABLE_TOKENS = 2
 # Other tokens that are tried at a step, before the best of those tried must do.
 RETRIES_A_STEP = 2
+
+Control: TypeAlias = Callable[[Prefix, list[bytes]], Awaitable[Sequence[float]]]
+"""What each token would cost after the prefix, in hard words."""
+
+
+class Choice(NamedTuple):
+    prefix: Prefix
+    """The reply with the chosen token."""
+    shortfall: float
+    """If control overruled the LLM: how far the token's logit is below the highest."""
 
 
 @dataclass
 class Step:
     """One place in the reply, and the choice made there."""
 
+    prefix: Prefix
     offer: DecodeResponse
     fusion: Fusion
     choice: int = -1
@@ -38,7 +50,7 @@ class Step:
         """Counts what `following` cost against the choice here, if that may change the choice."""
         regret = following.fusion.regret
         # Once one way has been judged by what follows it, the others must be too.
-        tolerated = 0 if self.tried else DEAD_END * self.fusion.weight
+        tolerated = 0 if self.tried else DEAD_END * self.fusion.nats_a_hard_word
         if regret <= max(following.counted_regret, tolerated):
             return False
         self.fusion.set_back(self.choice, regret - following.counted_regret)
@@ -48,47 +60,74 @@ class Step:
             self.fusion.keep_only(list(self.tried))
         return True
 
+    @property
+    def starts_sentence(self) -> bool:
+        """Only the next token can tell: after "It is 3." the LLM may want to write "14"."""
+        token = self.offer.token_bytes[self.fusion.uncontrolled]
+        return ends_sentence(self.prefix.text, token.decode(errors="replace"))
+
 
 @dataclass
 class Decoder:
     offers: Offers
-    control: Control
-    draft: Draft
     options: Options
+    fusion: type[Fusion] = Fusion
 
-    async def run(self) -> AsyncIterator[GenerateResponse]:
-        steps_back = self.options.fusion_lambda and self.options.preset is not Preset.PAPER
-        unsent = deque[Step](maxlen=UNSENT_TOKENS if steps_back else 0)
-        step: Step | None = None
-        while not self.draft.finish_reason:
-            step = step or await self._next_step()
+    async def decode(
+        self, prefix: Prefix, seed: int, control: Control | None = None, one_sentence: bool = False
+    ) -> AsyncGenerator[Choice]:
+        """Yields each token once it is final, to the end of the reply or of the sentence."""
+        revocable = REVOCABLE_TOKENS if control and self.fusion.lazy else 0
+        pending = deque[Step]()
+        start, step = len(prefix.text), None
+        while not prefix.finish_reason:
+            step = step or await self.step(prefix, seed, control)
+            if one_sentence and step.starts_sentence and prefix.text[start:].strip():
+                break
+            await self._run_ahead(step)
             step.choice = await step.fusion.choose()
-            if unsent and unsent[-1].reconsider(step):
-                self.draft.take_back()
-                step = unsent.pop()
+            if pending and pending[-1].reconsider(step):
+                step = pending.pop()
+                prefix = step.prefix
                 continue
-            token = step.offer.token_bytes[step.choice]
-            self.draft.append(step.offer.token_ids[step.choice], token)
+            prefix = self.extend(step, step.choice)
+            pending.append(step)
             # Going back beyond the start of a word doubles the steps lost, and gains little.
-            if token.startswith(b" "):
-                unsent.clear()
-            unsent.append(step)
+            starts_word = step.offer.token_bytes[step.choice].startswith(b" ")
+            while len(pending) > min(revocable, 1 if starts_word else revocable):
+                yield self._settle(pending.popleft())
             # After a token that has been tried, the candidates are already here.
             step = step.tried.get(step.choice)
-            if piece := self.draft.release(keep=len(unsent)):
-                yield piece
+        for step in pending:
+            yield self._settle(step)
 
-    async def _next_step(self) -> Step:
-        draft, options = self.draft, self.options
-        offer = await self.offers.after(draft.token_ids)
-        draft.max_tokens = min(draft.max_tokens, offer.max_reply_tokens)
-        logits = filtered_logits(offer.token_ids, offer.logits, draft.token_ids, options)
-        noise = gumbel_noise(options.seed, len(draft.token_ids), offer.token_ids)
+    async def step(self, prefix: Prefix, seed: int, control: Control | None = None) -> Step:
+        offer = await self.offers.after(prefix.token_ids)
+        logits = filtered_logits(offer.token_ids, offer.logits, prefix.token_ids, self.options)
+        noise = gumbel_noise(seed, len(prefix.token_ids), offer.token_ids)
+        costs = control and partial(_costs, control, prefix, offer)
+        return Step(prefix, offer, self.fusion(logits, noise, self.options, costs))
 
-        async def score(indices: list[int]) -> list[float]:
-            return await self.control.score(draft, [offer.token_bytes[i] for i in indices])
+    def extend(self, step: Step, index: int) -> Prefix:
+        offer, options = step.offer, self.options
+        limit = min(options.max_tokens, offer.max_reply_tokens)
+        token_id, token = offer.token_ids[index], offer.token_bytes[index]
+        return step.prefix.extend(token_id, token, options.stop, limit)
 
-        fusion = Fusion(logits, noise, options, score)
-        if offer.token_bytes[fusion.leader] and len(draft.token_ids) + 1 < draft.max_tokens:
-            await self.offers.expect([*draft.token_ids, offer.token_ids[fusion.leader]])
-        return Step(offer, fusion)
+    def _settle(self, step: Step) -> Choice:
+        index, fusion = step.choice, step.fusion
+        shortfall = fusion.shortfall(index) if index != fusion.uncontrolled else 0
+        return Choice(self.extend(step, index), shortfall)
+
+    async def _run_ahead(self, step: Step) -> None:
+        # The paper's fusion overrules the LLM too often for guessing to pay.
+        if self.offers.runs_ahead and self.fusion.lazy and step.fusion.needs_costs:
+            guess = self.extend(step, step.fusion.leader)
+            if not guess.finish_reason:
+                await self.offers.expect(guess.token_ids)
+
+
+async def _costs(
+    control: Control, prefix: Prefix, offer: DecodeResponse, indices: list[int]
+) -> Sequence[float]:
+    return await control(prefix, [offer.token_bytes[index] for index in indices])

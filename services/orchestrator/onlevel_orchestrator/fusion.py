@@ -5,41 +5,51 @@ from typing import TypeAlias
 
 import numpy as np
 
-from onlevel_orchestrator.options import Options, Preset
+from onlevel_orchestrator.options import Options
 from onlevel_orchestrator.sampling import Floats
+from onlevel_runtime.scores import HARD_WORD
 
-Scorer: TypeAlias = Callable[[list[int]], Awaitable[Sequence[float]]]
-"""Candidates' indices to their scores."""
+Pricer: TypeAlias = Callable[[list[int]], Awaitable[Sequence[float]]]
+"""Candidates' indices to their costs, in hard words."""
 
 
 class Fusion:
-    """The winner has the highest total: weighted logit + weighted score + T * noise."""
+    """Samples from softmax((λa + (1-λ)x) / ((1-λ)T)), which leaves the LLM's temperature be.
 
-    def __init__(self, logits: Floats, noise: Floats, options: Options, score: Scorer) -> None:
-        weight = options.fusion_lambda
-        self._lazy = options.preset is not Preset.PAPER
-        # The paper samples from λa + (1-λ)x. Dividing that by 1-λ leaves the LLM's temperature be.
-        logit_weight, self.weight = (
-            (1.0, weight / (1 - weight)) if self._lazy else (1 - weight, weight)
-        )
-        self._survivors = np.isfinite(logits)
-        self._totals = np.where(self._survivors, logits, 0) * logit_weight
-        self._totals += np.where(self._survivors, options.temperature * noise, -np.inf)
+    The winner has the highest total: weighted logit + weighted score + T * noise.
+    """
+
+    lazy = True
+    """Costs are never negative, so only the candidates that may win need one."""
+
+    def __init__(
+        self, logits: Floats, noise: Floats, options: Options, price: Pricer | None
+    ) -> None:
+        logit_weight, score_weight = self._weights(options.fusion_lambda if price else 0)
+        self.nats_a_hard_word = -HARD_WORD * score_weight
+        self._logits = logits
+        survivors = np.isfinite(logits)
+        self._totals = np.where(survivors, logits, 0) * logit_weight
+        self._totals += np.where(survivors, options.temperature * noise, -np.inf)
+        self.uncontrolled = self.leader
+        """The token that the LLM would choose by itself."""
         self._uncontrolled_total = float(self._totals.max())
-        self._unscored = self._survivors & (weight > 0 and self._survivors.sum() > 1)
-        self._score = score
+        self._unscored = survivors & (score_weight > 0 and survivors.sum() > 1)
+        self._price = price
+
+    @staticmethod
+    def _weights(fusion_lambda: float) -> tuple[float, float]:
+        return 1, fusion_lambda / (1 - fusion_lambda)
 
     async def choose(self) -> int:
         """The winner's index.
 
-        Scores are never above 0, so until a candidate is scored, its total is an upper bound. Once
-        the leader is a scored candidate, no other can win. The paper's scores have no such bound.
+        Until a candidate is scored, its total is an upper bound. So once the leader is a scored
+        candidate, no other can win.
         """
-        if not self._lazy and self._unscored.any():
-            await self._add_scores(np.flatnonzero(self._unscored).tolist())
         width = 1
-        while self._unscored[self.leader]:
-            await self._add_scores(self._contenders()[:width])
+        while self.needs_costs:
+            await self._add_costs(self._contenders(width))
             width *= 4
         return self.leader
 
@@ -48,9 +58,17 @@ class Fusion:
         return int(self._totals.argmax())
 
     @property
+    def needs_costs(self) -> bool:
+        return bool(self._unscored[self.leader])
+
+    @property
     def regret(self) -> float:
         """How far control has pushed the winner below the LLM's own choice, in nats."""
         return self._uncontrolled_total - float(self._totals.max())
+
+    def shortfall(self, index: int) -> float:
+        """How many nats less likely the LLM finds a candidate than its favourite."""
+        return float(self._logits.max() - self._logits[index])
 
     def set_back(self, index: int, nats: float) -> None:
         """Count against a candidate what it turned out to cost at the next step."""
@@ -60,12 +78,27 @@ class Fusion:
         """Rule out every other candidate."""
         self._totals[np.delete(np.arange(len(self._totals)), indices)] = -np.inf
 
-    def _contenders(self) -> list[int]:
-        """The unscored candidates that are ahead of every scored one, best first."""
+    def _contenders(self, width: int) -> list[int]:
+        """The best of the unscored candidates that are ahead of every scored one."""
         ranking = np.argsort(-self._totals, kind="stable")
         ahead: list[int] = ranking[np.logical_and.accumulate(self._unscored[ranking])].tolist()
-        return ahead
+        return ahead[:width]
 
-    async def _add_scores(self, indices: list[int]) -> None:
-        self._totals[indices] += self.weight * np.array(await self._score(indices))
+    async def _add_costs(self, indices: list[int]) -> None:
+        assert self._price
+        self._totals[indices] -= self.nats_a_hard_word * np.array(await self._price(indices))
         self._unscored[indices] = False
+
+
+class PaperFusion(Fusion):
+    """Samples from softmax((λa + (1-λ)x) / T), with every survivor scored at once."""
+
+    lazy = False
+
+    @staticmethod
+    def _weights(fusion_lambda: float) -> tuple[float, float]:
+        return 1 - fusion_lambda, fusion_lambda
+
+    def _contenders(self, width: int) -> list[int]:
+        survivors: list[int] = np.flatnonzero(self._unscored).tolist()
+        return survivors

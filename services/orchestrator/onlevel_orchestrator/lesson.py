@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from onlevel.v1.common_pb2 import Message, Vocabulary
+from onlevel.v1.common_pb2 import Message
 from onlevel_meter.learner import Learner
+from onlevel_meter.lexeme import Token
 from onlevel_meter.meter import Meter
-from onlevel_meter.report import Word
+from onlevel_meter.report import Report, Word
 from onlevel_meter.sentences import split_sentences
 
 # They travel with every Predict call, so only the latest count.
@@ -35,15 +36,21 @@ def _own_words(meter: Meter, learner: Learner, message: str) -> list[str]:
 
 
 class Lesson:
-    def __init__(
-        self, meter: Meter, learner: Learner, vocabulary: Vocabulary, new_words: int
-    ) -> None:
+    def __init__(self, meter: Meter, learner: Learner, new_words: int) -> None:
         self.learner = learner
-        self.vocabulary = vocabulary
-        self._meter = meter
+        self.meter = meter
         self._limit = new_words
         self._next_step = _one_step_up(learner)
         self._new_in_sentence = cache(self._within_reach)
+
+    def read(self, text: str) -> list[Token]:
+        return self.meter.read(text, self.learner)
+
+    def score(self, text: str) -> Report:
+        return self.meter.score(text, self.learner)
+
+    def hard_lemmas(self, text: str) -> frozenset[str]:
+        return frozenset(word.lemma for *_, word in self.read(text) if self.learner.misses(word))
 
     def learner_after(self, text: str) -> Learner:
         """Who the next token is written for: one step up, until `text` has its new words."""
@@ -63,9 +70,9 @@ class Lesson:
 
     def _within_reach(self, text: str) -> list[Word]:
         known_next = {
-            w.start for w in self._meter.score(text, self._next_step).words if not w.missed
+            w.start for w in self.meter.score(text, self._next_step).words if not w.missed
         }
-        words = self._meter.score(text, self.learner).words
+        words = self.meter.score(text, self.learner).words
         return [word for word in words if word.missed and word.start in known_next]
 
 

@@ -30,6 +30,7 @@ class Method(StrEnum):
 
 class Preset(StrEnum):
     DEFAULT = "default"
+    TOKENWISE = "tokenwise"
     PAPER = "paper"
 
 

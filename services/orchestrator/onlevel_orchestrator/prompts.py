@@ -1,29 +1,42 @@
-"""The tutor's system message. The wording is in prompts.toml."""
+"""What the LLM is asked. The wording is in prompts.toml."""
 
 import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
 
 from onlevel.v1.common_pb2 import Message
-from onlevel_meter.levels import Level
+from onlevel.v1.llm_pb2 import Prompt
+from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
-from onlevel_orchestrator.options import Method
+from onlevel_orchestrator.options import Options
 
 WORDING = tomllib.loads((files(__package__) / "prompts.toml").read_text("utf-8"))
 EXAMPLE_WORDS = 150
 
 
 def with_tutor_prompt(
-    messages: Sequence[Message], level: Level, method: Method, meter: Meter
+    messages: Sequence[Message], level: Level, meter: Meter, parts: Sequence[str] = ("tutor",)
 ) -> list[Message]:
-    """The conversation under one system message: the tutor's, then the app's own."""
-    if method is Method.PLAIN:
+    """The conversation under one system message: those parts of the tutor's, then the app's own."""
+    if not parts:
         return list(messages)
     language = WORDING[level.language]
-    parts = [language["tutor"].format(level=level, **WORDING[level])]
-    if method is Method.DETAILED:
-        words = language["separator"].join(meter.words_at(level)[:EXAMPLE_WORDS])
-        parts.append(language["detail"].format(words=words, **WORDING[level]))
-    parts += [message.content for message in messages if message.role == "system"]
-    system = Message(role="system", content="\n\n".join(parts))
+    texts = [language[part] for part in parts]
+    # Listing a level's words takes seconds the first time, so it waits until a prompt shows them.
+    words = meter.words_at(level)[:EXAMPLE_WORDS] if "{words}" in "".join(texts) else []
+    fields = {"level": level, "words": language["separator"].join(words), **WORDING[level]}
+    texts = [text.format(**fields) for text in texts]
+    texts += [message.content for message in messages if message.role == "system"]
+    system = Message(role="system", content="\n\n".join(texts))
     return [system, *(message for message in messages if message.role != "system")]
+
+
+def task_prompt(name: str, language: Language, *inputs: str) -> Prompt:
+    """A side task, with its examples as chat turns. Small models follow those, not instructions."""
+    task = WORDING[language][name]
+    messages = [Message(role="system", content=task["instruction"])]
+    for *given, answer in task["examples"]:
+        messages.append(Message(role="user", content=task["input"].format(*given)))
+        messages.append(Message(role="assistant", content=answer))
+    messages.append(Message(role="user", content=task["input"].format(*inputs)))
+    return Prompt(messages=messages, language=language, top_k=Options.top_k)

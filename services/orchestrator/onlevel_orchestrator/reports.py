@@ -1,7 +1,35 @@
-"""The level meter's results as protos."""
+"""Replies and the level meter's results, as protos."""
 
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel_meter.report import Report, Word
+from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.task import Task
+
+
+def piece_proto(sent: Prefix, latest: Prefix) -> api.GenerateResponse:
+    return api.GenerateResponse(
+        text=latest.text[len(sent.text) :],
+        token_ids=latest.token_ids[len(sent.token_ids) :],
+        completion_tokens=len(latest.token_ids),
+    )
+
+
+def reply_proto(task: Task, reply: Prefix) -> api.Reply:
+    lesson = task.lesson
+    report = lesson.meter.explain(reply.text, lesson.learner, task.conversation[-1].content)
+    hard_words = [word_proto(word) for word in report.words if word.missed]
+    new_starts = {word.start for word in lesson.new_words(reply.text)}
+    return api.Reply(
+        text=reply.text,
+        finish_reason=reply.finish_reason,
+        tmr=report.tmr,
+        hard_words=hard_words,
+        new_words=[word for word in hard_words if word.start in new_starts],
+        prompt_tokens=task.prompt_tokens,
+        completion_tokens=len(reply.token_ids),
+        seed=task.options.seed,
+        vocabulary_id=task.predictor.vocabulary.id,
+    )
 
 
 def word_proto(word: Word) -> api.Word:

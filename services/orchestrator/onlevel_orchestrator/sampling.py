@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 
 
 def filtered_logits(
-    token_ids: Sequence[int], logits: Sequence[float], reply_ids: list[int], options: Options
+    token_ids: Sequence[int], logits: Sequence[float], reply_ids: Sequence[int], options: Options
 ) -> Floats:
     """The logits after penalties, with -inf for the tokens that top-p drops."""
     x = np.fromiter(logits, np.float64)
@@ -26,6 +26,11 @@ def filtered_logits(
         mass = np.cumsum(np.exp(x[order] - x.max()))
         x[order[1:][mass[:-1] >= options.top_p * mass[-1]]] = -np.inf
     return x
+
+
+def derived_seed(seed: int, attempt: int) -> int:
+    """Attempt 0 has the request's own seed."""
+    return seed ^ (attempt << 32)
 
 
 def gumbel_noise(seed: int, step: int, token_ids: Sequence[int]) -> Floats:

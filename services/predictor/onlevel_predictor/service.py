@@ -13,14 +13,11 @@ from onlevel_predictor.settings import PredictorName, PredictorSettings
 from onlevel_runtime import metrics
 from onlevel_runtime.lazy import lazy_model
 from onlevel_runtime.learners import Learners
+from onlevel_runtime.scores import FLOOR, HARD_WORD
 
 if TYPE_CHECKING:
     from onlevel_predictor.modernbert import ModernBert
 
-# Finite, so that some candidate is always possible. At λ = 0.8 it is 10 nats of the LLM's logit.
-FLOOR = -2.5
-# What a missed word costs. Any more buys few further words, and the text pays in sense.
-MISS = -0.7
 MAX_CANDIDATES = 256
 MAX_CHARACTERS = 4096
 _LIKELY_MISS = 0.1
@@ -74,7 +71,7 @@ class PredictorService:
         scores = self._prices(request, learner, candidates)
         # A word that is surely missed needs no second opinion. Its rivals, which the caller asks
         # about next, then join the batch that the other replies are waiting for.
-        doubtful = [index for index, score in enumerate(scores) if score > MISS]
+        doubtful = [index for index, score in enumerate(scores) if score > HARD_WORD]
         response = PredictResponse()
         if doubtful:
             response = await self._modernbert(request, learner, [candidates[i] for i in doubtful])
@@ -87,7 +84,7 @@ class PredictorService:
     def _prices(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> list[float]:
-        return [MISS * misses for misses in self._misses(request, learner, candidates)]
+        return [HARD_WORD * misses for misses in self._misses(request, learner, candidates)]
 
     def _misses(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
@@ -118,4 +115,4 @@ class PredictorService:
         from onlevel_predictor.checkpoint import load_classifier
         from onlevel_predictor.modernbert import ModernBert
 
-        return ModernBert(load_classifier(language, self._settings), MISS)
+        return ModernBert(load_classifier(language, self._settings), HARD_WORD)

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from onlevel.v1 import common_pb2 as onlevel_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14onlevel/v1/llm.proto\x12\nonlevel.v1\x1a\x17onlevel/v1/common.proto\"P\n\x06Prompt\x12%\n\x08messages\x18\x01 \x03(\x0b\x32\x13.onlevel.v1.Message\x12\x10\n\x08language\x18\x02 \x01(\t\x12\r\n\x05top_k\x18\x03 \x01(\r\"[\n\rDecodeRequest\x12\"\n\x06prompt\x18\x01 \x01(\x0b\x32\x12.onlevel.v1.Prompt\x12\x13\n\x0bkept_tokens\x18\x02 \x01(\r\x12\x11\n\ttoken_ids\x18\x03 \x03(\r\"\x8b\x01\n\x0e\x44\x65\x63odeResponse\x12\x11\n\ttoken_ids\x18\x01 \x03(\r\x12\x0e\n\x06logits\x18\x02 \x03(\x02\x12\x13\n\x0btoken_bytes\x18\x03 \x03(\x0c\x12\x15\n\rprompt_tokens\x18\x04 \x01(\r\x12\x18\n\x10max_reply_tokens\x18\x05 \x01(\r\x12\x10\n\x08queue_ms\x18\x06 \x01(\x02\"\x11\n\x0f\x44\x65scribeRequest\"\x91\x01\n\x10\x44\x65scribeResponse\x12\x38\n\x06models\x18\x01 \x03(\x0b\x32(.onlevel.v1.DescribeResponse.ModelsEntry\x12\x14\n\x0copen_streams\x18\x02 \x01(\r\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\x98\x01\n\nLlmService\x12\x43\n\x06\x44\x65\x63ode\x12\x19.onlevel.v1.DecodeRequest\x1a\x1a.onlevel.v1.DecodeResponse(\x01\x30\x01\x12\x45\n\x08\x44\x65scribe\x12\x1b.onlevel.v1.DescribeRequest\x1a\x1c.onlevel.v1.DescribeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14onlevel/v1/llm.proto\x12\nonlevel.v1\x1a\x17onlevel/v1/common.proto\"P\n\x06Prompt\x12%\n\x08messages\x18\x01 \x03(\x0b\x32\x13.onlevel.v1.Message\x12\x10\n\x08language\x18\x02 \x01(\t\x12\r\n\x05top_k\x18\x03 \x01(\r\"[\n\rDecodeRequest\x12\"\n\x06prompt\x18\x01 \x01(\x0b\x32\x12.onlevel.v1.Prompt\x12\x13\n\x0bkept_tokens\x18\x02 \x01(\r\x12\x11\n\ttoken_ids\x18\x03 \x03(\r\"\x8b\x01\n\x0e\x44\x65\x63odeResponse\x12\x11\n\ttoken_ids\x18\x01 \x03(\r\x12\x0e\n\x06logits\x18\x02 \x03(\x02\x12\x13\n\x0btoken_bytes\x18\x03 \x03(\x0c\x12\x15\n\rprompt_tokens\x18\x04 \x01(\r\x12\x18\n\x10max_reply_tokens\x18\x05 \x01(\r\x12\x10\n\x08queue_ms\x18\x06 \x01(\x02\"\x11\n\x0f\x44\x65scribeRequest\"\x8c\x02\n\x10\x44\x65scribeResponse\x12\x38\n\x06models\x18\x01 \x03(\x0b\x32(.onlevel.v1.DescribeResponse.ModelsEntry\x12\x14\n\x0copen_streams\x18\x02 \x01(\r\x12\x44\n\x0c\x66ingerprints\x18\x03 \x03(\x0b\x32..onlevel.v1.DescribeResponse.FingerprintsEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11\x46ingerprintsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\x98\x01\n\nLlmService\x12\x43\n\x06\x44\x65\x63ode\x12\x19.onlevel.v1.DecodeRequest\x1a\x1a.onlevel.v1.DecodeResponse(\x01\x30\x01\x12\x45\n\x08\x44\x65scribe\x12\x1b.onlevel.v1.DescribeRequest\x1a\x1c.onlevel.v1.DescribeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,6 +34,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DESCRIBERESPONSE_MODELSENTRY']._loaded_options = None
   _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_options = b'8\001'
+  _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._loaded_options = None
+  _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._serialized_options = b'8\001'
   _globals['_PROMPT']._serialized_start=61
   _globals['_PROMPT']._serialized_end=141
   _globals['_DECODEREQUEST']._serialized_start=143
@@ -43,9 +45,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBEREQUEST']._serialized_start=378
   _globals['_DESCRIBEREQUEST']._serialized_end=395
   _globals['_DESCRIBERESPONSE']._serialized_start=398
-  _globals['_DESCRIBERESPONSE']._serialized_end=543
-  _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_start=498
-  _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_end=543
-  _globals['_LLMSERVICE']._serialized_start=546
-  _globals['_LLMSERVICE']._serialized_end=698
+  _globals['_DESCRIBERESPONSE']._serialized_end=666
+  _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_start=568
+  _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_end=613
+  _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._serialized_start=615
+  _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._serialized_end=666
+  _globals['_LLMSERVICE']._serialized_start=669
+  _globals['_LLMSERVICE']._serialized_end=821
 # @@protoc_insertion_point(module_scope)

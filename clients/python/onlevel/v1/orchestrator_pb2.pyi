@@ -61,7 +61,9 @@ class GenerateRequest(_message.Message):
     seed: _builtins.int
     """Fixes the sampling noise. Default: a random one, returned in the reply."""
     preset: _builtins.str
-    """"default", or "paper" for the fusion of Jin, Dugan and Callison-Burch."""
+    """How "fudge" controls: "default" keeps the LLM's own answer, "tokenwise" fuses at every token,
+    and "paper" is the fusion of Jin, Dugan and Callison-Burch.
+    """
     presence_penalty: _builtins.float
     """Taken once from the logit of each token that the reply has used, -2 to 2."""
     frequency_penalty: _builtins.float
@@ -287,7 +289,7 @@ class Cost(_message.Message):
     total_ms: _builtins.float
     """The whole request."""
     llm_steps: _builtins.int
-    """Calls to the LLM. More than the reply's tokens when it stepped back from dead ends."""
+    """Calls to the LLM. More than the reply's tokens when some were drafted and not sent."""
     scored_candidates: _builtins.int
     """Candidates sent to the predictor."""
     def __init__(
@@ -321,6 +323,7 @@ class Word(_message.Message):
     MISSED_FIELD_NUMBER: _builtins.int
     READING_FIELD_NUMBER: _builtins.int
     GLOSS_FIELD_NUMBER: _builtins.int
+    GLOSS_FROM_MODEL_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """The offset of its first character."""
     end: _builtins.int
@@ -334,7 +337,9 @@ class Word(_message.Message):
     reading: _builtins.str
     """Its reading in kana, for Japanese."""
     gloss: _builtins.str
-    """A short meaning, where the word lists have one."""
+    """A short meaning in English. A missed word has one if a dictionary does, or the LLM gave one."""
+    gloss_from_model: _builtins.bool
+    """True if the gloss is the LLM's, and so may be wrong."""
     def __init__(
         self,
         *,
@@ -345,10 +350,11 @@ class Word(_message.Message):
         missed: _builtins.bool = ...,
         reading: _builtins.str = ...,
         gloss: _builtins.str = ...,
+        gloss_from_model: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "gloss", b"gloss", "lemma", b"lemma", "level", b"level", "missed", b"missed", "reading", b"reading", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "gloss", b"gloss", "gloss_from_model", b"gloss_from_model", "lemma", b"lemma", "level", b"level", "missed", b"missed", "reading", b"reading", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -509,12 +515,33 @@ class InfoResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class FingerprintsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     VERSION_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
     LEVELS_FIELD_NUMBER: _builtins.int
     METHODS_FIELD_NUMBER: _builtins.int
     OPEN_REPLIES_FIELD_NUMBER: _builtins.int
     OPEN_LLM_STREAMS_FIELD_NUMBER: _builtins.int
+    FINGERPRINTS_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """The version of onlevel."""
     open_replies: _builtins.int
@@ -533,6 +560,12 @@ class InfoResponse(_message.Message):
     def methods(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Values for `method`."""
 
+    @_builtins.property
+    def fingerprints(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By language, once its model is loaded: a hash that changes with the code, the LLM's weights
+        and the predictor's checkpoints.
+        """
+
     def __init__(
         self,
         *,
@@ -542,10 +575,11 @@ class InfoResponse(_message.Message):
         methods: _abc.Iterable[_builtins.str] | None = ...,
         open_replies: _builtins.int = ...,
         open_llm_streams: _builtins.int = ...,
+        fingerprints: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["levels", b"levels", "methods", b"methods", "models", b"models", "open_llm_streams", b"open_llm_streams", "open_replies", b"open_replies", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprints", b"fingerprints", "levels", b"levels", "methods", b"methods", "models", b"models", "open_llm_streams", b"open_llm_streams", "open_replies", b"open_replies", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -63,8 +63,12 @@ async function write(round, method) {
     });
     const { words } = await score(draft.text, level, vocabulary);
     // The report also counts the words that the learner has used as known.
-    const hard = report && new Set(report.hard_words.map((word) => word.start));
-    if (hard) words.forEach((word) => (word.missed = hard.has(word.start)));
+    const hard = report && new Map(report.hard_words.map((word) => [word.start, word]));
+    for (const word of hard ? words : []) {
+      const { gloss = word.gloss, gloss_from_model: fromModel } = hard.get(word.start) ?? {};
+      word.missed = hard.has(word.start);
+      word.gloss = fromModel ? `${gloss} (from the model)` : gloss;
+    }
     drafts.delete(key);
     store.update((state) => {
       if (position() >= 0) state[lang].rounds[position()][method] = { text: draft.text, words };

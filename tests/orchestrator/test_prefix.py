@@ -3,8 +3,8 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onlevel.v1.orchestrator_pb2 import Progress
-from onlevel_orchestrator.draft import Draft
+from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.reports import piece_proto
 
 
 @st.composite
@@ -16,21 +16,22 @@ def cut_text(draw):
     return text, [data[start:end] for start, end in pairwise(cuts)]
 
 
-def write(tokens, stop=(), max_tokens=1000, keep=0):
-    draft, pieces = Draft(Progress(), stop, max_tokens), []
+def write(tokens, stop=(), max_tokens=1000):
+    sent, draft, pieces = Prefix(), Prefix(), []
     for token_id, token in enumerate([*tokens, b""]):
-        draft.append(token_id, token)
-        if piece := draft.release(min(keep, token_id + 1)):
-            pieces.append(piece)
+        draft = draft.extend(token_id, token, stop, max_tokens)
+        if draft.finish_reason or draft.can_be_sent(stop):
+            pieces.append(piece_proto(sent, draft))
+            sent = draft
         if draft.finish_reason:
             break
     return draft, pieces
 
 
-@given(cut_text(), st.integers(0, 2))
-def test_each_piece_is_exactly_what_its_tokens_spell(case, keep):
+@given(cut_text())
+def test_each_piece_is_exactly_what_its_tokens_spell(case):
     text, tokens = case
-    draft, pieces = write(tokens, keep=keep)
+    draft, pieces = write(tokens)
     assert "".join(piece.text for piece in pieces) == draft.text == text
     for piece in pieces:
         assert piece.text.encode() == b"".join(tokens[token_id] for token_id in piece.token_ids)
@@ -45,10 +46,10 @@ def test_a_character_cut_by_max_tokens_is_left_out(case, max_tokens):
     assert draft.finish_reason == ("length" if len(tokens) >= max_tokens else "stop")
 
 
-@given(cut_text(), st.text("ab 綺", min_size=1, max_size=3), st.integers(0, 2))
-def test_nothing_of_a_stop_string_is_sent(case, stop, keep):
+@given(cut_text(), st.text("ab 綺", min_size=1, max_size=3))
+def test_nothing_of_a_stop_string_is_sent(case, stop):
     text, tokens = case
-    draft, pieces = write(tokens, stop=(stop,), keep=keep)
+    draft, pieces = write(tokens, stop=(stop,))
     assert "".join(piece.text for piece in pieces) == draft.text == text.partition(stop)[0]
 
 

@@ -1,0 +1,88 @@
+"""Writes the answer: the LLM's own sentences, less any hard aside that they can spare."""
+
+import re
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+
+from onlevel_meter.sentences import current_sentence
+from onlevel_orchestrator.decoding import Decoder
+from onlevel_orchestrator.meaning import Meaning
+from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.task import Task
+
+# How far the LLM is followed, unsent, to see whether one of the app's facts is still to come.
+LOOK_AHEAD_SENTENCES = 2
+# In nats below its favourite token: the LLM must find a full stop plausible where an aside is cut.
+MAX_FULL_STOP_SHORTFALL = 4.0
+# A longer aside is sent as it comes.
+MAX_ASIDE_TOKENS = 48
+
+# A sentence is still true without its last clause if that starts like this. Conditions and
+# contrasts ("but", "unless", "only if") are not here, since the rest may be false without them.
+_ASIDE = re.compile(
+    r", (?:which|where|like|such as|including|an?|and (?:it|they|this|the)|\w+ing) | such as "
+)
+_MAY_BECOME_ASIDE = re.compile(r"(?:,| such).{0,12}\Z")
+
+
+@dataclass
+class Answer:
+    task: Task
+    decoder: Decoder
+    meaning: Meaning
+
+    async def stream_sentence(self, reply: Prefix) -> AsyncGenerator[Prefix]:
+        # The first of these has been sent. The others wait while an aside may yet be cut.
+        held = [reply]
+        async for prefix in self._sentence(reply):
+            held.append(prefix)
+            while len(held) > 2 and not _may_cut(held[0], prefix):
+                del held[0]
+                yield held[0]
+        yield await self._through_facts(held[-1]) or await self._without_aside(held)
+
+    async def is_complete(self, reply: Prefix) -> bool:
+        step = await self.decoder.step(reply, self.task.options.seed)
+        return step.starts_sentence and self.meaning.answers(reply.text)
+
+    async def _sentence(self, prefix: Prefix) -> AsyncGenerator[Prefix]:
+        async for choice in self.decoder.decode(prefix, self.task.options.seed, one_sentence=True):
+            yield choice.prefix
+
+    async def _through_facts(self, draft: Prefix) -> Prefix | None:
+        """The draft up to the last of the app's facts, if the LLM has more of them to tell."""
+        kept, idle, unsaid = None, 0, self.meaning.unsaid_facts(draft.text)
+        while unsaid and idle < LOOK_AHEAD_SENTENCES and not draft.finish_reason:
+            draft, idle = [prefix async for prefix in self._sentence(draft)][-1], idle + 1
+            if (remaining := self.meaning.unsaid_facts(draft.text)) != unsaid:
+                kept, idle, unsaid = draft, 0, remaining
+        return kept
+
+    async def _without_aside(self, held: list[Prefix]) -> Prefix:
+        draft = held[-1]
+        for head in held[:-1]:
+            if self._can_spare(head.text, draft.text):
+                step = await self.decoder.step(head, self.task.options.seed)
+                for index, token in enumerate(step.offer.token_bytes):
+                    if token == b"." and step.fusion.shortfall(index) <= MAX_FULL_STOP_SHORTFALL:
+                        return self.decoder.extend(step, index)
+        return draft
+
+    def _can_spare(self, head: str, whole: str) -> bool:
+        meaning, hard_lemmas = self.meaning, self.task.lesson.hard_lemmas
+        return bool(
+            _ASIDE.match(whole, len(head))
+            and whole.endswith((".", "!"))
+            and hard_lemmas(head) < hard_lemmas(whole)
+            and meaning.answers(whole)
+            and meaning.names_something(current_sentence(head))
+            and meaning.unsaid_facts(head) == meaning.unsaid_facts(whole)
+            # The learner may have asked to hear a sentence again.
+            and not meaning.was_said(current_sentence(whole))
+        )
+
+
+def _may_cut(head: Prefix, latest: Prefix) -> bool:
+    if len(latest.token_ids) - len(head.token_ids) > MAX_ASIDE_TOKENS:
+        return False
+    return any(start.match(latest.text, len(head.text)) for start in (_ASIDE, _MAY_BECOME_ASIDE))

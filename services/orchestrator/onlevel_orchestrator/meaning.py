@@ -1,0 +1,100 @@
+"""What a reply must keep saying, however it is worded."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from onlevel.v1.common_pb2 import Message
+from onlevel_meter.lexeme import Kind, Lexeme
+from onlevel_meter.sentences import is_question, split_sentences
+from onlevel_orchestrator.lesson import Lesson
+
+# A noun rarer than this (as log10 of its uses in a billion words) is specific enough to be the
+# answer: "hamster" and "wool" are, and "question" and "way" are not.
+SPECIFIC_ZIPF = 5.0
+# An explanation takes this many sentences, and so does an answer that names nothing specific.
+ANSWER_SENTENCES = 2
+# A message of this many sentences sets out a problem, whose answer may come anywhere in the reply.
+LONG_MESSAGE_SENTENCES = 3
+# A sentence of the app's with more hard words than this is background, not a fact to pass on.
+HARD_WORDS_A_FACT = 4
+
+_ASKS_WHY = re.compile(r"\bwhy\b|どうして|なぜ", re.IGNORECASE)
+_LIST_JOINT = re.compile(r"(?:[,、・とや]|,? (?:and|or)) ?(?:an? |the |some )?")
+_IN_A_LIST = re.compile(r"(?:[:：]|^ *(?:\d+[.)．]|[-*•・]).*)\s*\Z", re.MULTILINE)
+
+
+class Meaning:
+    """Reading a long conversation takes a while, so build this off the event loop."""
+
+    def __init__(self, lesson: Lesson, conversation: Sequence[Message]) -> None:
+        self._lesson = lesson
+        self._turns = [turn.content for turn in conversation if turn.role != "system"]
+        question = "".join(self._turns[-1:])
+        self._asked = self._lemmas(question)
+        self.needs_whole_reply = len(split_sentences(question)) >= LONG_MESSAGE_SENTENCES
+        self._is_question = is_question(question.strip())
+        self._needs_explaining = bool(_ASKS_WHY.search(question))
+        stated = "\n".join(turn.content for turn in conversation if turn.role == "system")
+        sentences = split_sentences(stated)
+        words = (word for part in sentences for *_, word in lesson.read(part))
+        self._stated = {word.lemma for word in words if self._is_telling(word)} - self._asked
+        self._facts = {fact for part in sentences for fact in self._facts_in(part)} - self._asked
+
+    def answers(self, reply: str) -> bool:
+        """Whether these whole sentences have got to the point, so that the rest is elaboration."""
+        if _IN_A_LIST.search(reply) or _has_open_bracket(reply):
+            return False
+        first, *others = split_sentences(reply)
+        if self._is_preamble(first):
+            return len(others) >= ANSWER_SENTENCES
+        is_direct = not self._needs_explaining and self.names_something(first)
+        return is_direct or 1 + len(others) >= ANSWER_SENTENCES
+
+    def names_something(self, text: str) -> bool:
+        statements = (part for part in split_sentences(text) if not is_question(part))
+        return any(
+            word.is_noun and word.zipf < SPECIFIC_ZIPF and word.lemma not in self._asked
+            for statement in statements
+            for *_, word in self._lesson.read(statement)
+        )
+
+    def unsaid_facts(self, reply: str) -> set[str]:
+        """The lemmas from the app's messages that control may not leave out, less those said."""
+        if not self._stated:
+            return set()
+        said = self._lemmas(reply)
+        # Until the reply has drawn on a passage, any of its words may be the answer.
+        return (self._stated if self._stated.isdisjoint(said) else self._facts) - said
+
+    def was_said(self, sentence: str) -> bool:
+        return any(sentence.strip() in turn for turn in self._turns)
+
+    def _is_preamble(self, sentence: str) -> bool:
+        """Whether a question's reply opens on something else, such as "What a good question!"."""
+        words = {w.lemma for *_, w in self._lesson.read(sentence) if w.kind is not Kind.GRAMMAR}
+        return self._is_question and words.isdisjoint(self._asked | self._stated)
+
+    def _lemmas(self, text: str) -> set[str]:
+        return {word.lemma for *_, word in self._lesson.read(text)}
+
+    def _facts_in(self, sentence: str) -> Iterator[str]:
+        tokens = self._lesson.read(sentence)
+        telling = [token for token in tokens if self._is_telling(token[2])]
+        if len(self._lesson.hard_lemmas(sentence)) <= HARD_WORDS_A_FACT:
+            yield from (word.lemma for *_, word in telling)
+        # "Peanuts and shrimp" must not become "peanuts", however long the sentence is.
+        for (_, end, one), (start, _, other) in pairwise(telling):
+            if _LIST_JOINT.fullmatch(sentence, end, start):
+                yield from (one.lemma, other.lemma)
+
+    def _is_telling(self, word: Lexeme) -> bool:
+        if word.kind is Kind.GRAMMAR:
+            return word.lemma[0].isnumeric()
+        return word.zipf < SPECIFIC_ZIPF or self._lesson.learner.misses(word)
+
+
+def _has_open_bracket(text: str) -> bool:
+    """A quotation, a block of code or a JSON object must not be left unfinished."""
+    unclosed = sum(map(text.count, "([{（「“")) - sum(map(text.count, ")]}）」”"))
+    return unclosed > 0 or text.count("```") % 2 == 1

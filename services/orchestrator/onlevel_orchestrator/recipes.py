@@ -1,0 +1,44 @@
+"""What each method and preset means: a prompt, a list of costs, and a search."""
+
+from dataclasses import dataclass
+
+from onlevel_orchestrator.costs import (
+    Cost,
+    broken_character,
+    classifier_logit,
+    difficulty,
+)
+from onlevel_orchestrator.fusion import Fusion, PaperFusion
+from onlevel_orchestrator.options import Method, Options, Preset
+from onlevel_orchestrator.searches import Search, answer_first, easiest_of_several, token_by_token
+
+
+@dataclass(frozen=True)
+class Recipe:
+    prompt: tuple[str, ...]
+    """The parts of prompts.toml that make up the system message."""
+    costs: tuple[Cost, ...]
+    search: Search
+    fusion: type[Fusion] = Fusion
+    model_glosses: bool = False
+    """Whether the LLM explains the hard words that no dictionary has."""
+
+
+_TUTOR = ("tutor",)
+_COSTS = (difficulty, broken_character)
+
+RECIPES: dict[Method | Preset, Recipe] = {
+    Preset.DEFAULT: Recipe(_TUTOR, _COSTS, answer_first, model_glosses=True),
+    Preset.TOKENWISE: Recipe(_TUTOR, _COSTS, token_by_token),
+    Preset.PAPER: Recipe(_TUTOR, (classifier_logit,), token_by_token, PaperFusion),
+    Method.FUDGE: Recipe(_TUTOR, (), token_by_token),
+    Method.BASELINE: Recipe(_TUTOR, (), token_by_token),
+    Method.DETAILED: Recipe((*_TUTOR, "detail"), (), token_by_token),
+    Method.OVERGENERATE: Recipe(_TUTOR, (), easiest_of_several),
+    Method.PLAIN: Recipe((), (), token_by_token),
+}
+
+
+def recipe_for(options: Options) -> Recipe:
+    """Only `fudge` has a λ, and its preset says what to do with it. At λ = 0 it is `baseline`."""
+    return RECIPES[options.preset if options.fusion_lambda else options.method]

@@ -1,0 +1,69 @@
+"""A search yields ever longer prefixes of the reply. Each is final, and the last is finished."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from typing import TypeAlias
+
+from onlevel_orchestrator.answer import Answer
+from onlevel_orchestrator.closing import with_closing_question
+from onlevel_orchestrator.elaboration import Elaboration
+from onlevel_orchestrator.meaning import Meaning
+from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.sampling import derived_seed
+from onlevel_orchestrator.task import Task
+
+OVERGENERATED_DRAFTS = 5
+
+Search: TypeAlias = Callable[[Task, Prefix], AsyncGenerator[Prefix]]
+
+
+async def token_by_token(task: Task, start: Prefix, attempt: int = 0) -> AsyncGenerator[Prefix]:
+    seed = derived_seed(task.options.seed, attempt)
+    async with task.decoder() as decoder:
+        async for choice in decoder.decode(start, seed, task.control()):
+            yield choice.prefix
+
+
+async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
+    """The LLM gives its own answer, and fusion words the rest of the reply.
+
+    What comes next depends only on the prefix and the seed, so a reply resumes after any of them.
+    """
+    meaning = await asyncio.to_thread(Meaning, task.lesson, task.conversation)
+    elaboration = Elaboration(task, meaning)
+    # An answer may never need the predictor. If it is misnamed or down, say so before any text.
+    await task.predictor.scores(task.lesson.learner, "", [""])
+    async with task.decoder() as decoder:
+        answer = Answer(task, decoder, meaning)
+        while not reply.finish_reason:
+            has_answered = await answer.is_complete(reply)
+            if has_answered and (more := await elaboration.next_sentence(decoder, reply)):
+                yield (reply := more)
+            elif has_answered and not meaning.needs_whole_reply:
+                break
+            else:
+                async for prefix in answer.stream_sentence(reply):
+                    yield (reply := prefix)
+    if not reply.finish_reason:
+        yield await with_closing_question(elaboration, reply)
+
+
+async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
+    """Of several whole replies, the one with the lowest miss rate, then the shortest."""
+
+    async def draft(attempt: int) -> Prefix:
+        reply = start
+        async for prefix in token_by_token(task, start, attempt):
+            reply = prefix
+        return reply
+
+    def rank(reply: Prefix) -> tuple[bool, float, int]:
+        # An empty reply has no hard words, and no use.
+        return not reply.text.strip(), task.lesson.score(reply.text).tmr, len(reply.token_ids)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            drafts = [group.create_task(draft(n)) for n in range(OVERGENERATED_DRAFTS)]
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    yield min((each.result() for each in drafts), key=rank)

@@ -1,0 +1,66 @@
+"""What a search has to work with: one request, and its ways to the LLM and the predictor."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, replace
+
+from onlevel.errors import InvalidArgument, ResourceExhausted
+from onlevel.v1.common_pb2 import Message
+from onlevel.v1.llm_pb2 import Prompt
+from onlevel_orchestrator.costs import RECENT_CHARACTERS, Candidates, Cost, PredictorClient
+from onlevel_orchestrator.decoding import Control, Decoder
+from onlevel_orchestrator.fusion import Fusion
+from onlevel_orchestrator.lesson import Lesson
+from onlevel_orchestrator.offers import Offers
+from onlevel_orchestrator.options import Options
+from onlevel_orchestrator.ports import Llm
+from onlevel_orchestrator.prefix import Prefix
+
+NO_ROOM = ResourceExhausted, InvalidArgument
+"""What the LLM raises for a prompt if its streams are all taken or its context is too short.
+A reply that is already written is worth more than the question or gloss that it then lacks."""
+
+
+@dataclass
+class Task:
+    conversation: Sequence[Message]
+    """The request's messages, without the tutor prompt."""
+    prompt: Prompt
+    options: Options
+    lesson: Lesson
+    costs: Sequence[Cost]
+    fusion: type[Fusion]
+    llm: Llm
+    predictor: PredictorClient
+    runs_ahead: bool
+    prompt_tokens: int = 0
+
+    @asynccontextmanager
+    async def decoder(
+        self, prompt: Prompt | None = None, options: Options | None = None
+    ) -> AsyncIterator[Decoder]:
+        """Holds one of the LLM's streams: for the reply, unless another prompt is given."""
+        async with (
+            self.llm.open(prompt or self.prompt) as stream,
+            aclosing(Offers(stream, self.predictor.usage, self.runs_ahead)) as offers,
+        ):
+            yield Decoder(offers, options or self.options, self.fusion)
+            if not prompt:
+                self.prompt_tokens = offers.prompt_tokens
+
+    def control(self, free: frozenset[str] = frozenset()) -> Control | None:
+        """The sum of the costs. The lemmas in `free` count as known."""
+
+        async def total(prefix: Prefix, tokens: list[bytes]) -> list[float]:
+            learner = self.lesson.learner_after(prefix.text)
+            candidates = Candidates(
+                text=prefix.text[-RECENT_CHARACTERS:],
+                additions=[prefix.spell(token)[0] if token else None for token in tokens],
+                learner=replace(learner, allowed=learner.allowed | free),
+                predictor=self.predictor,
+            )
+            return list(
+                map(sum, zip(*[await cost(candidates) for cost in self.costs], strict=True))
+            )
+
+        return total if self.costs else None

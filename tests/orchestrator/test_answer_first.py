@@ -1,0 +1,211 @@
+"""The default search, on a scripted LLM with the real meter and lexicon."""
+
+import re
+from contextlib import asynccontextmanager
+
+import pytest
+
+from onlevel import make_vocabulary
+from onlevel.calls import generate_request
+from onlevel.v1.llm_pb2 import DecodeResponse
+from onlevel.v1.orchestrator_pb2 import Progress
+from onlevel_host.assembly import Services
+from onlevel_host.settings import load_settings
+
+QUESTION = " Do you like it?"
+LEARNERS = Services(load_settings()).learners
+
+
+class ScriptedLlm:
+    """Writes its script. "{a|b:-1}" is a token a with a rival b, whose logit is -1.
+
+    After a rival it goes on as after the token. A full stop is always on offer, and ends the reply.
+    """
+
+    def __init__(self, script):
+        self.scripts = {"After the": f"Q:{QUESTION}", "Give the": "a made-up thing", "": script}
+        self.tokens = [""]
+
+    @asynccontextmanager
+    async def open(self, prompt):
+        system = prompt.messages[0].content
+        script = next(text for start, text in self.scripts.items() if system.startswith(start))
+        self.places = re.findall(r"\{.*?\}| ?[A-Za-z']+|.|\n", script)
+        yield self
+
+    async def candidates(self, reply_ids):
+        written = [self.tokens[token_id] for token_id in reply_ids]
+        was_cut = written[-1:] == ["."] != self.places[len(written) - 1 : len(written)]
+        place = "" if was_cut else "".join(self.places[len(written) : len(written) + 1])
+        own, *rivals = place.strip("{}").split("|")
+        offer = {".": -3} if own == "," else {}
+        offer = {own: 0, **offer, **{t: float(x) for t, x in (r.split(":") for r in rivals)}}
+        self.tokens += [token for token in offer if token not in self.tokens]
+        return DecodeResponse(
+            token_ids=map(self.tokens.index, offer),
+            logits=offer.values(),
+            token_bytes=map(str.encode, offer),
+            max_reply_tokens=500,
+        )
+
+
+def tutor(script, *, said="Name it.", system="", earlier="", level="A1", **options):
+    services = Services(load_settings())
+    vars(services).update(llm=ScriptedLlm(script), learners=LEARNERS)
+    turns = {"system": system, "assistant": earlier, "user": said}
+    messages = [{"role": role, "content": text} for role, text in turns.items() if text]
+
+    async def pieces(resume=None):
+        request = generate_request(messages, level, predictor="lexicon", temperature=0, **options)
+        request.resume.CopyFrom(resume or Progress())
+        return [piece async for piece in services.orchestrator.generate(request)]
+
+    return pieces
+
+
+CASES = {
+    "the answer is never traded for an easy word": (
+        "It is a{ parrot| cat:-0.1}.",
+        {},
+        "It is a parrot.",
+    ),
+    "fusion at every token does trade it": (
+        "It is a{ parrot| cat:-0.1}.",
+        {"preset": "tokenwise"},
+        "It is a cat.",
+    ),
+    "a hard aside is cut": ("It is wax, which is a flammable substance.", {}, "It is wax."),
+    "an easy aside stays": ("It is wax, which is white.", {}, "It is wax, which is white."),
+    "a condition stays": (
+        "Eat the mushroom, unless it is poisonous.",
+        {},
+        "Eat the mushroom, unless it is poisonous.",
+    ),
+    "an aside with the app's fact stays": (
+        "It has a sauce, which contains peanuts.",
+        {"system": "The sauce contains peanuts."},
+        "It has a sauce, which contains peanuts.",
+    ),
+    "a sentence can be repeated word for word": (
+        "It is wax, which is a flammable substance.",
+        {"earlier": "It is wax, which is a flammable substance."},
+        "It is wax, which is a flammable substance.",
+    ),
+    "a later fact is waited for": (
+        "It has peanuts. They are nutritious. Beware of the shrimp. Allergies are unpleasant.",
+        {"system": "The soup has peanuts and shrimp."},
+        f"It has peanuts. They are nutritious. Beware of the shrimp.{QUESTION}",
+    ),
+    "a long list of the app's is all facts": (
+        "It has celery. It contains lentils.",
+        {"system": "The curry contains coconut, cashews, mustard, celery, sesame and lentils."},
+        "It has celery. It contains lentils.",
+    ),
+    "a preamble is not the answer": (
+        "I am your tutor. Pandas live in forests. They eat bamboo. It is nutritious.",
+        {"said": "What do pandas eat?"},
+        f"I am your tutor. Pandas live in forests. They eat bamboo.{QUESTION}",
+    ),
+    "a passage is waited for until the reply draws on it": (
+        "The bridge had a flaw. It was corrosion. Inspection was inadequate.",
+        {
+            "said": "What broke the bridge?",
+            "system": "The committee attributed it to corrosion, despite inadequate inspection.",
+        },
+        f"The bridge had a flaw. It was corrosion.{QUESTION}",
+    ),
+    "an explanation has two sentences": (
+        "It is iron. It reacts with oxygen. This is corrosion.",
+        {"said": "Say why it is red."},
+        f"It is iron. It reacts with oxygen.{QUESTION}",
+    ),
+    "the reply to a long message is never cut short": (
+        "It is a parrot. Parrots eat seeds. They are{ enormous| big:-0.5}.",
+        {"said": "I saw a bird. It was red. Name it."},
+        "It is a parrot. Parrots eat seeds. They are big.",
+    ),
+    "a list that the elaboration begins is finished": (
+        "It is a parrot. It has:\n- feathers\n- claws",
+        {},
+        "It is a parrot. It has:\n- feathers\n- claws",
+    ),
+    "a bracket is closed": (
+        '[\n"parrot",\n"ostrich"\n]',
+        {},
+        '[\n"parrot",\n"ostrich"\n]',
+    ),
+    "a list is not cut short": (
+        "You need:\n- flour\n- yeast\n- margarine",
+        {},
+        "You need:\n- flour\n- yeast\n- margarine",
+    ),
+    "a number is not cut at its point": (
+        "A parrot is 3.5 kilograms.",
+        {},
+        "A parrot is 3.5 kilograms.",
+    ),
+    "the elaboration is controlled": (
+        "It is a parrot. Parrots are{ enormous| big:-0.5}.",
+        {},
+        "It is a parrot. Parrots are big.",
+    ),
+    "a forced word abandons its sentence": (
+        "It is a parrot. Parrots eat{ seeds| cars:-2.5}.",
+        {},
+        f"It is a parrot.{QUESTION}",
+    ),
+    "a doubled word is no fault": (
+        "It is a parrot. It had had a good day.",
+        {},
+        "It is a parrot. It had had a good day.",
+    ),
+    "half an elaboration is not sent": (
+        "It is a parrot. It is very big and very nice.",
+        {"max_tokens": 8},
+        "It is a parrot.",
+    ),
+    "a stop string between sentences ends the reply": (
+        "It is a parrot.\nIt is big.",
+        {"stop": ["\n"]},
+        "It is a parrot.",
+    ),
+    "a stop string is not sent in the question either": (
+        "It is a parrot. Parrots eat seeds.",
+        {"stop": [". Do"]},
+        "It is a parrot.",
+    ),
+    "a marked word is avoided after the answer": (
+        "It is a parrot. It likes{ rain| water:-0.5}.",
+        {"vocabulary": make_vocabulary(unknown=["rain"])},
+        "It is a parrot. It likes water.",
+    ),
+    "in Japanese too, a later fact is waited for": (
+        "ご質問に感謝します。スープには落花生があります。",
+        {"level": "N5", "said": "何ですか。", "system": "スープに落花生があります。"},
+        "ご質問に感謝します。スープには落花生があります。",
+    ),
+}
+
+
+@pytest.mark.parametrize(("script", "request_", "expected"), CASES.values(), ids=CASES)
+async def test_the_reply_is_the_same_wherever_it_is_resumed(script, request_, expected):
+    generate = tutor(script, **request_)
+    pieces = await generate()
+    assert pieces[-1].reply.text == expected
+    sent = Progress()
+    for piece in pieces:
+        assert sent.text + "".join(rest.text for rest in await generate(sent)) == expected
+        sent.text += piece.text
+        sent.token_ids.extend(piece.token_ids)
+
+
+async def test_the_answer_streams_before_its_sentence_is_over():
+    pieces = await tutor("It is a very big parrot.")()
+    assert [piece.text for piece in pieces[:3]] == ["It", " is", " a"]
+
+
+async def test_every_hard_word_has_a_meaning_and_the_models_are_marked():
+    reply = (await tutor("The parrot eats a zorblat.")())[-1].reply
+    parrot, zorblat = reply.hard_words
+    assert ("bird" in parrot.gloss, parrot.gloss_from_model) == (True, False)
+    assert (zorblat.gloss, zorblat.gloss_from_model) == ("a made-up thing", True)
