@@ -162,10 +162,12 @@ def test_a_bug_is_logged_without_its_message():
 
 def test_sigterm_lets_a_reply_finish(guarded, llm, authority):
     with serving("orchestrator", "--llm-address", llm.address, **guarded) as server:
-        pieces = Client(server.address, api_key=KEY, tls=authority).stream(
-            "Hi", "A1", max_tokens=80
-        )
+        client = Client(server.address, api_key=KEY, tls=authority)
+        options = {"max_tokens": 80, "seed": 1, "preset": "tokenwise"}
+        undisturbed = client.generate("Hi", "A1", **options)
+        assert undisturbed.completion_tokens == 80
+        pieces = client.stream("Hi", "A1", **options)
         next(pieces)
         server.process.send_signal(signal.SIGTERM)
-        assert list(pieces)[-1].reply.completion_tokens == 80
+        assert list(pieces)[-1].reply.text == undisturbed.text
         assert server.process.wait(60) == 0
