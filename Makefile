@@ -35,9 +35,14 @@ lint: dev
 	fresh=$$(mktemp -d) && $(MAKE) protos GENERATED=$$fresh && \
 	  diff -r -x __init__.py -x __pycache__ $$fresh/onlevel/v1 clients/python/onlevel/v1
 
-protos: dev
-	PATH="$(BIN):$$PATH" python -m grpc_tools.protoc -I protos protos/onlevel/v1/*.proto \
-	  $(foreach kind,python grpc_python mypy mypy_grpc,--$(kind)_out=$(GENERATED))
+# Generated code refuses any runtime older than its generator, so the generator is as old as the
+# oldest gRPC and protobuf that the client supports.
+.venv/protoc: | dev
+	$(BIN)/pip install --disable-pip-version-check --no-deps --target $@ grpcio-tools==1.63.2
+
+protos: .venv/protoc
+	PATH="$(BIN):$$PATH" PYTHONPATH=$< python -m grpc_tools.protoc -I protos \
+	  protos/onlevel/v1/*.proto $(foreach kind,python grpc_python mypy mypy_grpc,--$(kind)_out=$(GENERATED))
 
 # vLLM runs here from a CPU build. The official release lies beside it, for what needs no GPU.
 .PHONY: test-vllm test-vllm-short bench-vllm

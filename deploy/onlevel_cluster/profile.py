@@ -15,7 +15,7 @@ from pydantic import (
 
 from onlevel.errors import InvalidArgument
 from onlevel_host.http.server import DEFAULT_HTTP_PORT
-from onlevel_host.settings import Settings, load_settings
+from onlevel_settings import Settings, load_settings
 
 Service: TypeAlias = Literal["llm", "predictor", "orchestrator"]
 

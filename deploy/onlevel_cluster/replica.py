@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import ray
@@ -15,15 +15,13 @@ from onlevel_cluster.load import LOAD, TimedPredictor
 from onlevel_cluster.metrics import ClusterCollector, own_metrics
 from onlevel_cluster.profile import Profile
 from onlevel_host.assembly import Services
-from onlevel_host.grpc_server import GrpcServer, Role
-from onlevel_host.http.calls import Phase
-from onlevel_host.http.server import HttpServer
+from onlevel_host.grpc_server import Role
 from onlevel_host.logs import log_as_json
 from onlevel_host.remote import RemoteLlm, RemotePredictor
-from onlevel_host.serve import warm_up
-from onlevel_host.settings import Settings
+from onlevel_host.server import Server, warm_up
 from onlevel_llm.service import LlmService
 from onlevel_meter.levels import Language
+from onlevel_settings import Settings
 
 FOLLOW_EVERY_S = 0.5
 
@@ -37,13 +35,14 @@ class Replica:
         log_as_json()
         self._profile = profile
         self._services = Services(self._settings(profile.settings))
-        self._grpc: GrpcServer | None = None
+        self._server: Server | None = None
         await self._prepare()
         await self._listen()
 
     def record_replica_metadata(self) -> dict[str, Any]:
         gpus = ray.get_runtime_context().get_accelerator_ids().get("GPU", [])
-        return {"address": self._grpc and self._grpc.address, "pid": os.getpid(), "gpus": gpus}
+        address = self._server and self._server.grpc.address
+        return {"address": address, "pid": os.getpid(), "gpus": gpus}
 
     async def record_autoscaling_stats(self) -> dict[str, float]:
         return {LOAD: self._load()}
@@ -53,8 +52,8 @@ class Replica:
 
     async def __del__(self) -> None:
         """Serve awaits this before it ends the process."""
-        if self._grpc:
-            await self._grpc.stop()
+        if self._server:
+            await self._server.stop()
 
     def _settings(self, settings: Settings) -> Settings:
         """Any free port on the node's own address, which is loopback in a local cluster."""
@@ -66,9 +65,9 @@ class Replica:
         await warm_up(self._services, self.role)
 
     async def _listen(self) -> None:
-        self._grpc = GrpcServer(self._services, self.role)
-        await self._grpc.start()
-        await self._grpc.set_ready(True)
+        self._server = Server(self._services, self.role, http_port=None)
+        await self._server.start()
+        await self._server.set_ready(True)
 
     def _load(self) -> float:
         raise NotImplementedError
@@ -112,15 +111,9 @@ class OrchestratorReplica(Replica):
             self._following.result()
 
     async def __del__(self) -> None:
-        if self._grpc:
-            async with self._running:
-                self._following.cancel()
-                # The others take new calls, so this one must stop listening rather than refuse.
-                for listener in self._http.servers:
-                    listener.close()
-                for connection in list(self._http.server_state.connections):
-                    connection.shutdown()
-                await asyncio.gather(self._grpc.stop(), self._http.drain())
+        if self._server:
+            self._following.cancel()
+        await super().__del__()
 
     def _settings(self, settings: Settings) -> Settings:
         return settings.model_copy(update={"share_ports": True})
@@ -133,28 +126,24 @@ class OrchestratorReplica(Replica):
         await super()._prepare()
 
     async def _listen(self) -> None:
-        self._http = HttpServer(self._services, self._profile.http_port, chat=True)
-        self._grpc = GrpcServer(self._services, self.role)
-        await self._grpc.start()
-        self._running = AsyncExitStack()
-        await self._running.enter_async_context(self._http.running())
-        await self._find_replicas(self._grpc)
-        self._following = asyncio.create_task(self._follow_replicas(self._grpc))
+        server = Server(self._services, self.role, self._profile.http_port)
+        await server.start()
+        await self._find_replicas(server)
+        self._following = asyncio.create_task(self._follow_replicas(server))
+        self._server = server
 
-    async def _follow_replicas(self, server: GrpcServer) -> None:
+    async def _follow_replicas(self, server: Server) -> None:
         while True:
             await asyncio.sleep(FOLLOW_EVERY_S)
             # While Serve's controller restarts, the last list stands.
             with suppress(RayError, RayServeException):
                 await self._find_replicas(server)
 
-    async def _find_replicas(self, server: GrpcServer) -> None:
+    async def _find_replicas(self, server: Server) -> None:
         running = await asyncio.to_thread(running_replicas)
         await self._llm.replicas.update([replica.address for replica in running["llm"]])
         await self._predictor.replicas.update([replica.address for replica in running["predictor"]])
-        ready = bool(running["llm"] and running["predictor"])
-        self._http.phase = Phase.READY if ready else Phase.LOADING
-        await server.set_ready(ready)
+        await server.set_ready(bool(running["llm"] and running["predictor"]))
 
     def _load(self) -> float:
         return self._services.orchestrator.open_replies

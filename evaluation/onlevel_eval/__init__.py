@@ -1,1 +1,1 @@
-"""Measures onlevel: the quality of its control and its speed."""
+"""`onlevel eval`: what control does to the truth and the difficulty of replies."""

@@ -17,6 +17,7 @@ from wordfreq import top_n_list
 
 from onlevel.errors import InvalidArgument
 from onlevel_eval.correlation import spearman
+from onlevel_importers.level_lists import read_level_lists
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
@@ -58,7 +59,7 @@ def accuracy(meter: Meter, data: Path) -> Iterator[Figure]:
     for learner in sorted({row["learner"] for row in study}):
         own_rows = [row for row in study if row["learner"] == learner]
         yield Figure(f"  learner {learner}", content_word_f1(own_rows, score))
-    paper = PaperMeter(data / "ja/word-lists/paper")
+    paper = PaperMeter(read_level_lists(data / "ja/word-lists/paper"))
     yield Figure("F1 of the paper's TMR", content_word_f1(study, paper.score), "0.38")
 
     rated = csv.reader(_lines(data / "en/cefr-sp/dev.tsv"), delimiter="\t", quoting=csv.QUOTE_NONE)

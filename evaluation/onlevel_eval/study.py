@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from onlevel.errors import InvalidArgument
 from onlevel_eval.correlation import spearman
-from onlevel_meter.files import opened, read_text
+from onlevel_importers.files import opened, read_text
 
 Method = Literal["baseline", "detailed", "overgenerate", "fudge"]
 Rating = Annotated[int, Field(ge=1, le=10)]

@@ -9,7 +9,7 @@ from onlevel_meter.phrases import Phrases
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
+class VocabularyIndex:
     """A personal word list, indexed by `Meter.index`."""
 
     known: frozenset[str]
@@ -23,7 +23,7 @@ class Vocabulary:
 @dataclass(frozen=True)
 class Learner:
     level: Level
-    vocabulary: Vocabulary | None = None
+    vocabulary: VocabularyIndex | None = None
     """Its known words add to the level. Its unknown words override everything, `allowed` too."""
     replaces_level: bool = False
     """Only the vocabulary, names, and the level's grammar words and numbers are known."""

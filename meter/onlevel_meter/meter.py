@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from onlevel_meter.difficulty import Difficulty
-from onlevel_meter.learner import Learner, Vocabulary
+from onlevel_meter.learner import Learner, VocabularyIndex
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.lexeme import Token
 from onlevel_meter.lookahead import Lookahead
@@ -61,7 +61,7 @@ class Meter:
 
     def index(
         self, language: Language, known: Iterable[str], unknown: Iterable[str] = ()
-    ) -> Vocabulary:
+    ) -> VocabularyIndex:
         """Entries may be in any spelling or inflection, and may have several words."""
         return index_vocabulary(self.reader(language), known, unknown)
 

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 from onlevel.errors import InvalidArgument
 from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.report import Report, Word
-from onlevel_meter.wordlists.level_lists import read_level_lists
 
 # The paper's whitelist: kana and common kanji. It leaves out 々, and with it 人々.
 _JAPANESE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]+")
@@ -30,12 +28,12 @@ def paper_tokens(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 class PaperMeter:
-    """Looks dictionary forms up in a folder of level lists. An unlisted word is understood."""
+    """Looks dictionary forms up in level lists. A word that is on none counts as understood."""
 
-    def __init__(self, folder: Path) -> None:
-        lists = read_level_lists(folder)
+    def __init__(self, lists: dict[Level, dict[str, str]]) -> None:
+        """`lists` holds each level's words with their meanings, easiest level first."""
         if any(level.language is not Language.JAPANESE for level in lists):
-            raise InvalidArgument(f"{folder}: the paper's TMR takes lists for N5 to N1 only")
+            raise InvalidArgument("the paper's TMR takes lists for N5 to N1 only")
         # Hardest first, so that a word on several lists ends up at its easiest.
         self._listed = {
             word: (level, meaning)

@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 
 from onlevel_meter.completions import Spellings
-from onlevel_meter.learner import Vocabulary
+from onlevel_meter.learner import VocabularyIndex
 from onlevel_meter.lexeme import Kind, Lexeme
 from onlevel_meter.markup import blank_markup
 from onlevel_meter.phrases import Phrases
 from onlevel_meter.reader import Reader
 
 
-def index_vocabulary(reader: Reader, known: Iterable[str], unknown: Iterable[str]) -> Vocabulary:
+def index_vocabulary(
+    reader: Reader, known: Iterable[str], unknown: Iterable[str]
+) -> VocabularyIndex:
     phrases = Phrases()
 
     def resolve(entry: str) -> Lexeme | None:
@@ -30,7 +32,9 @@ def index_vocabulary(reader: Reader, known: Iterable[str], unknown: Iterable[str
             known_keys.update((word.keys[0], word.lemma))
             spelled.update(dict.fromkeys(reader.spellings(entry, word), word))
     spellings = Spellings({spelling: 1 / len(spelling) for spelling in spelled})
-    return Vocabulary(frozenset(known_keys), frozenset(unknown_keys), phrases, spellings, spelled)
+    return VocabularyIndex(
+        frozenset(known_keys), frozenset(unknown_keys), phrases, spellings, spelled
+    )
 
 
 def _phrase(entry: str, parts: list[Lexeme]) -> Lexeme:

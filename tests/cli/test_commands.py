@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from onlevel.errors import InvalidArgument
-from onlevel_host.settings import load_settings
+from onlevel_settings import load_settings
 from processes import onlevel
 
 

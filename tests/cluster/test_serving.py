@@ -32,7 +32,7 @@ from onlevel.v1.llm_pb2_grpc import LlmServiceStub
 from onlevel.v1.predictor_pb2 import PredictRequest
 from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
 from onlevel_host.assembly import Services
-from onlevel_host.settings import Settings
+from onlevel_settings import Settings
 from prompts import ENGLISH
 
 STREAMS = 8

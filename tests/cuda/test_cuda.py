@@ -8,13 +8,13 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from onlevel_llm.settings import LlmSettings
 from onlevel_llm.transformers_engine import TransformersEngine
 from onlevel_meter.levels import Language
 from onlevel_predictor.checkpoint import load_classifier
 from onlevel_predictor.classifier import at_or_below
 from onlevel_predictor.encoder import Text
-from onlevel_predictor.settings import PredictorSettings
+from onlevel_settings.llm import LlmSettings
+from onlevel_settings.predictor import PredictorSettings
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 

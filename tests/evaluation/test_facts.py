@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from onlevel.errors import InvalidArgument
 from onlevel_cli.main import app
-from onlevel_eval.quality.facts import is_right
+from onlevel_eval.facts import is_right
 from onlevel_meter.levels import Language
 
 SOUP = {"system": "It has peanuts.", "text": "Is the broth safe?", "answer": [["peanut"]]}

@@ -8,21 +8,21 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Message
-from onlevel_eval.quality.adherence import DEFAULT_THRESHOLDS, Profile, grade, read_thresholds
-from onlevel_eval.quality.calibration import Calibration, fit_limits
-from onlevel_eval.quality.likelihood import Likelihood
-from onlevel_eval.quality.lists import Lists
-from onlevel_eval.quality.measures import Measured, add_control_error, count_words
-from onlevel_eval.quality.scripts import read_texts, topic_scripts
-from onlevel_eval.quality.store import Turn
-from onlevel_eval.quality.summary import Group
+from onlevel_eval.adherence import DEFAULT_THRESHOLDS, LevelProfile, grade, read_thresholds
+from onlevel_eval.calibration import Calibration, fit_limits
+from onlevel_eval.likelihood import Likelihood
+from onlevel_eval.lists import Lists
+from onlevel_eval.measures import Measured, add_control_error, count_words
+from onlevel_eval.scripts import read_texts, topic_scripts
+from onlevel_eval.store import Turn
+from onlevel_eval.summary import Group
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
 
 METER = Meter()
 PUBLISHED = read_thresholds(DEFAULT_THRESHOLDS)
 IN_BANDS = {"mean_sent_len": 12, "clause_per_sent": 1.5, "mean_word_len": 4.2}
-EASY = Profile(3, 100, 0, 0, 0.5, 0.0, 0, IN_BANDS)
+EASY = LevelProfile(3, 100, 0, 0, 0.5, 0.0, 0, IN_BANDS)
 
 
 def turn(text="", said="Hi.", arm="baseline", fusion_lambda=0, dialogue=0, level="A1"):

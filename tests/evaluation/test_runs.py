@@ -4,8 +4,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 from onlevel.errors import FailedPrecondition, InvalidArgument, Unavailable
-from onlevel_eval.quality.scripts import MATERIAL
-from onlevel_eval.quality.store import Run
+from onlevel_eval.scripts import MATERIAL
+from onlevel_eval.store import Run
 
 
 def hosted(endpoint, *methods, dialogues=2):

@@ -21,7 +21,7 @@ from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
 from onlevel_host.access import Gate
 from onlevel_host.assembly import Services
 from onlevel_host.grpc_server import MAX_PENDING_CALLS, GrpcServer, Role
-from onlevel_host.settings import load_settings
+from onlevel_settings import load_settings
 from processes import onlevel, serving, wait_until
 
 KEY = "operator-key"

@@ -17,9 +17,9 @@ from onlevel.vocabulary import make_vocabulary
 from onlevel_host.assembly import Services
 from onlevel_host.grpc_server import GrpcServer, Role
 from onlevel_host.remote import LLM_SLACK
-from onlevel_host.replicas import Replicas
-from onlevel_host.settings import Settings
+from onlevel_host.replicas import ReplicaPool
 from onlevel_llm.service import LlmService
+from onlevel_settings import Settings
 from processes import serving
 
 # With this preset every token needs both services, so losing either one is felt at once.
@@ -208,7 +208,7 @@ async def test_a_bad_request_is_not_tried_again(embedded, start):
 @given(st.integers(2, 6), st.integers(0, 9999))
 async def test_keys_spread_evenly_and_a_lost_replica_moves_only_its_own(count, salt):
     addresses = [f"127.0.0.1:{20000 + salt + number}" for number in range(count)]
-    replicas, keys = Replicas("LLM", addresses, tls=False, slack=0), range(300)
+    replicas, keys = ReplicaPool("LLM", addresses, tls=False, slack=0), range(300)
     before = [replicas.in_order(b"%d" % key)[0].address for key in keys]
     await replicas.update(addresses[1:])
     after = [replicas.in_order(b"%d" % key)[0].address for key in keys]

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from onlevel_host.http.bodies import ChatBody
 from onlevel_host.http.calls import MAX_BODY_BYTES
 from onlevel_host.http.words import MAX_UPLOAD_BYTES
-from onlevel_meter.files import MAX_TEXT_BYTES
+from onlevel_importers import read_word_list
+from onlevel_importers.files import MAX_TEXT_BYTES
 from onlevel_meter.levels import Language
-from onlevel_meter.wordlists import read_word_list
 
 CHAT = "/v1/chat/completions"
-DECK = Path(__file__).parents[1] / "wordlists" / "exports" / "current.apkg"
+DECK = Path(__file__).parents[1] / "importers" / "exports" / "current.apkg"
 FIELDS = [field.alias or name for name, field in ChatBody.model_fields.items()]
 KEYS = st.sampled_from(["role", "content", "type", "text", "id", "known", "unknown"])
 EDGES = [2**31, 2**63, -(2**63) - 1, 10**400, 1e308, "\ud83d", "\0", "<|im_end|>", "user", "N5"]

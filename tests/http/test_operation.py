@@ -11,7 +11,7 @@ import trustme
 
 from onlevel_host.assembly import Services
 from onlevel_host.http.app import make_app
-from onlevel_host.settings import load_settings
+from onlevel_settings import load_settings
 from processes import onlevel, serving, wait_until
 
 CHAT = "/v1/chat/completions"

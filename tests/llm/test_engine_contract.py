@@ -13,7 +13,7 @@ from onlevel.v1.common_pb2 import Message
 from onlevel.v1.llm_pb2 import Prompt
 from onlevel_llm.engine import MAX_TOP_K
 from onlevel_llm.service import LlmService
-from onlevel_llm.settings import LlmSettings
+from onlevel_settings.llm import LlmSettings
 
 CONTEXT_TOKENS = 1280
 MAX_STREAMS = 8

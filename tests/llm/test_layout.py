@@ -10,8 +10,8 @@ from llm.qwen72b import save_config
 from onlevel.errors import FailedPrecondition
 from onlevel_llm.layout import check_layout, read_shape
 from onlevel_llm.model import load_model
-from onlevel_llm.settings import LlmSettings
 from onlevel_llm.vllm_engine import engine_arguments
+from onlevel_settings.llm import LlmSettings
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from onlevel_llm.settings import LlmSettings
 from onlevel_llm.transformers_engine import TransformersEngine
 from onlevel_runtime.metrics import llm_batch_tokens
+from onlevel_settings.llm import LlmSettings
 
 SHAPE = {
     "vocab_size": 200,

@@ -3,7 +3,7 @@ import pytest
 from models import CHAT_MODEL
 from onlevel.calls import generate_request
 from onlevel_host.assembly import Services
-from onlevel_host.settings import load_settings
+from onlevel_settings import load_settings
 
 
 class Embedded:

@@ -10,7 +10,7 @@ from onlevel.calls import generate_request
 from onlevel.v1.llm_pb2 import DecodeResponse
 from onlevel.v1.orchestrator_pb2 import Progress
 from onlevel_host.assembly import Services
-from onlevel_host.settings import load_settings
+from onlevel_settings import load_settings
 
 QUESTION = " Do you like it?"
 LEARNERS = Services(load_settings()).learners
@@ -19,7 +19,7 @@ LEARNERS = Services(load_settings()).learners
 class ScriptedLlm:
     """Writes its script. "{a|b:-1}" is a token a with a rival b, whose logit is -1.
 
-    After a rival it goes on as after the token. A full stop is always on offer, and ends the reply.
+    After a rival it goes on as after the token. A full stop is always on top_k, and ends the reply.
     """
 
     def __init__(self, script):
@@ -38,13 +38,13 @@ class ScriptedLlm:
         was_cut = written[-1:] == ["."] != self.places[len(written) - 1 : len(written)]
         place = "" if was_cut else "".join(self.places[len(written) : len(written) + 1])
         own, *rivals = place.strip("{}").split("|")
-        offer = {".": -3} if own == "," else {}
-        offer = {own: 0, **offer, **{t: float(x) for t, x in (r.split(":") for r in rivals)}}
-        self.tokens += [token for token in offer if token not in self.tokens]
+        top_k = {".": -3} if own == "," else {}
+        top_k = {own: 0, **top_k, **{t: float(x) for t, x in (r.split(":") for r in rivals)}}
+        self.tokens += [token for token in top_k if token not in self.tokens]
         return DecodeResponse(
-            token_ids=map(self.tokens.index, offer),
-            logits=offer.values(),
-            token_bytes=map(str.encode, offer),
+            token_ids=map(self.tokens.index, top_k),
+            logits=top_k.values(),
+            token_bytes=map(str.encode, top_k),
             max_reply_tokens=500,
         )
 

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from models import DEFAULT_ENGLISH_MODEL
-from onlevel_eval.quality.facts import is_right, read_questions
+from onlevel_eval.facts import is_right, read_questions
 from onlevel_meter.levels import Language
 
 QUESTIONS = Path(__file__).parents[2] / "evaluation" / "facts" / "en.jsonl"

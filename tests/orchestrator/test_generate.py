@@ -6,9 +6,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from models import CHAT_MODEL, DEFAULT_ENGLISH_MODEL
 from onlevel import make_vocabulary
+from onlevel.calls import generate_request
 from onlevel.errors import FailedPrecondition, InvalidArgument, OnlevelError
 from onlevel.v1.common_pb2 import Message
-from onlevel.v1.orchestrator_pb2 import Progress
+from onlevel.v1.orchestrator_pb2 import Progress, ScoreRequest
 from onlevel_meter.levels import Level
 from onlevel_meter.meter import Meter
 from onlevel_orchestrator.options import Method
@@ -132,10 +133,12 @@ async def test_the_learners_own_words_are_allowed_and_those_they_marked_are_not(
     free = await real.reply(QUESTION, preset="tokenwise")
     assert "volcano" in free.text.lower()
     assert "volcano" not in [word.lemma for word in free.hard_words]
+    assert "because" in free.text.lower()
     marked = await real.reply(
         QUESTION, vocabulary=make_vocabulary(unknown=["volcano", "because"]), preset="tokenwise"
     )
     assert "because" not in marked.text.lower()
+    assert "volcano" not in marked.text.lower()
 
 
 async def test_new_words_lets_in_that_many_from_the_next_level(real):
@@ -195,3 +198,12 @@ async def test_nan_from_the_model_fails_only_that_request(embed, tiny_model, tmp
     bad, good = await asyncio.gather(*calls, return_exceptions=True)
     assert isinstance(bad, OnlevelError)
     assert good.completion_tokens == 24
+
+
+async def test_score_agrees_with_generate_when_it_is_given_the_conversation(real):
+    request = generate_request(QUESTION, "A1")
+    reply = await real.reply(QUESTION, method="baseline")
+    score = real.services.orchestrator.score
+    report = await score(ScoreRequest(text=reply.text, level="A1", messages=request.messages))
+    assert (report.tmr, list(report.words)) == (reply.tmr, list(reply.words))
+    assert (await score(ScoreRequest(text=reply.text, level="A1"))).tmr > reply.tmr

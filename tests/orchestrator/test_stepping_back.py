@@ -6,9 +6,9 @@ from onlevel.v1.llm_pb2 import DecodeResponse
 from onlevel.v1.orchestrator_pb2 import Cost
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.decoding import Decoder
-from onlevel_orchestrator.offers import Offers
 from onlevel_orchestrator.options import Options
 from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.top_k import TopKStream
 
 
 class Script:
@@ -16,14 +16,14 @@ class Script:
 
     def __init__(self, offers):
         self.offers = offers
-        self.tokens = ["", *dict.fromkeys(token for offer in offers.values() for token in offer)]
+        self.tokens = ["", *dict.fromkeys(token for top_k in offers.values() for token in top_k)]
 
     async def candidates(self, reply_ids):
-        offer = self.offers.get(self.tokens[reply_ids[-1]] if reply_ids else "", {"": 0})
+        top_k = self.offers.get(self.tokens[reply_ids[-1]] if reply_ids else "", {"": 0})
         return DecodeResponse(
-            token_ids=map(self.tokens.index, offer),
-            logits=offer.values(),
-            token_bytes=map(str.encode, offer),
+            token_ids=map(self.tokens.index, top_k),
+            logits=top_k.values(),
+            token_bytes=map(str.encode, top_k),
             max_reply_tokens=10,
         )
 
@@ -33,7 +33,7 @@ class Script:
 
 async def write(offers, **options):
     script, options = Script(offers), Options(Level.A1, temperature=0, **options)
-    llm = Offers(script, Cost())
+    llm = TopKStream(script, Cost())
     choices = [choice async for choice in Decoder(llm, options).decode(Prefix(), 0, script.score)]
     return choices[-1].prefix.text, llm.usage.llm_steps
 

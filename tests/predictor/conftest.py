@@ -4,8 +4,8 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from onlevel_meter.meter import Meter
 from onlevel_predictor.service import PredictorService
-from onlevel_predictor.settings import PredictorSettings
 from onlevel_runtime.learners import Learners
+from onlevel_settings.predictor import PredictorSettings
 
 
 @pytest.fixture(scope="session")

@@ -26,21 +26,21 @@ async def test_concurrent_jobs_share_batches_up_to_the_capacity():
     assert batches == [[1, 2], [2], [8], [1]]
 
 
-async def test_regulars_that_come_back_at_different_times_stay_in_one_batch():
+async def test_streams_that_come_back_at_different_times_stay_in_one_batch():
     batcher, batches = recording(capacity=8, seconds=0.5)
 
-    async def regular(number):
+    async def stream(number):
         for _ in range(2):
-            await batcher.submit(number, 1, regular=number)
+            await batcher.submit(number, 1, stream=number)
             await asyncio.sleep(number / 200)
 
-    await asyncio.gather(*map(regular, [1, 2, 3]))
+    await asyncio.gather(*map(stream, [1, 2, 3]))
     assert batches == [[1, 2, 3]] * 2
 
 
 async def test_a_regular_that_never_comes_back_stalls_nobody():
     batcher, _ = recording(capacity=8)
-    await batcher.submit(1, 1, regular="gone")
+    await batcher.submit(1, 1, stream="gone")
     assert (await asyncio.wait_for(batcher.submit(2, 1), 30)).result == 0.5
 
 

@@ -11,11 +11,11 @@ from onlevel.errors import InvalidArgument
 from onlevel_meter.levels import Language
 from onlevel_meter.meter import Meter
 from onlevel_predictor.encoder import Encoder
-from onlevel_training.batches import BalancedLoss, Task
+from onlevel_training.batches import BalancedLoss, OutputScheme
 from onlevel_training.corpus import Labeller, read_corpus
 from onlevel_training.figures import auc, balanced_accuracy, calibration_error
-from onlevel_training.prefixes import Prefix, draw_prefixes
-from onlevel_training.recipe import Recipe
+from onlevel_training.prefixes import SentencePrefix, draw_prefixes
+from onlevel_training.recipe import TrainingRecipe
 
 ENGLISH = Labeller(Meter(), Language.ENGLISH)
 DIALOGUES = "".join(
@@ -25,7 +25,9 @@ DIALOGUES = "".join(
 
 def read(path, content):
     path.write_bytes(content)
-    recipe = Recipe.with_defaults(language="en", texts=[path], base="small", held_out=99, seed=0)
+    recipe = TrainingRecipe.with_defaults(
+        language="en", texts=[path], base="small", held_out=99, seed=0
+    )
     return read_corpus(recipe, ENGLISH)
 
 
@@ -65,10 +67,10 @@ def test_unusable_text_is_refused(tmp_path, content, message):
 def test_the_rest_counts_the_word_in_progress_but_not_those_before():
     sentence = ENGLISH.sentence("An ambiguous book is good.")
     assert sentence.rank > 0
-    assert Prefix(sentence, len("An")).ahead == sentence.rank
-    assert Prefix(sentence, len("An amb")).ahead == 0
-    assert Prefix(sentence, len("An ambiguous")).rest == sentence.rank
-    assert Prefix(sentence, len("An ambiguous b")).rest == 0
+    assert SentencePrefix(sentence, len("An")).ahead == sentence.rank
+    assert SentencePrefix(sentence, len("An amb")).ahead == 0
+    assert SentencePrefix(sentence, len("An ambiguous")).rest == sentence.rank
+    assert SentencePrefix(sentence, len("An ambiguous b")).rest == 0
 
 
 @pytest.mark.parametrize(
@@ -77,8 +79,10 @@ def test_the_rest_counts_the_word_in_progress_but_not_those_before():
 )
 def test_what_each_output_is_taught(rest, per_token, hard):
     encoder = Encoder(AutoTokenizer.from_pretrained("answerdotai/ModernBERT-base"), "[SEP]")
-    prefix = Prefix(ENGLISH.sentence("An ambiguous book is good."), len("An ambiguous book"))
-    _, labels = Task(Language.ENGLISH.levels, encoder, rest, per_token).example(prefix)
+    prefix = SentencePrefix(
+        ENGLISH.sentence("An ambiguous book is good."), len("An ambiguous book")
+    )
+    _, labels = OutputScheme(Language.ENGLISH.levels, encoder, rest, per_token).example(prefix)
     assert labels == [prefix.sentence.rank * each for each in hard]
 
 

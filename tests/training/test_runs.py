@@ -10,7 +10,7 @@ from onlevel.errors import InvalidArgument
 from onlevel_cli.main import app
 from onlevel_meter.meter import Meter
 from onlevel_training import drills, small
-from onlevel_training.recipe import Recipe
+from onlevel_training.recipe import TrainingRecipe
 from onlevel_training.run import train
 
 METER = Meter()
@@ -38,7 +38,7 @@ def data(tmp_path_factory):
 
 def recipe(data, **options):
     usual = {"language": "en", "base": "small", "held_out": 40, "seed": 0, "batch_size": 32}
-    return Recipe.with_defaults(**usual | {"texts": [data / "plain.txt"]} | options)
+    return TrainingRecipe.with_defaults(**usual | {"texts": [data / "plain.txt"]} | options)
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ import typer
 
 from onlevel.calls import generate_request
 from onlevel_host.assembly import Services
-from onlevel_host.settings import load_settings
+from onlevel_settings import load_settings
 
 QUESTIONS = [
     "Why do volcanoes erupt?",

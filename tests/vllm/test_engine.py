@@ -16,10 +16,10 @@ from onlevel import Client
 from onlevel.calls import generate_request
 from onlevel.errors import Unavailable
 from onlevel_host.assembly import Services
-from onlevel_host.settings import Settings
 from onlevel_llm import vllm_engine
 from onlevel_llm.service import LlmService
-from onlevel_llm.settings import LlmSettings
+from onlevel_settings import Settings
+from onlevel_settings.llm import LlmSettings
 from processes import serving, wait_until
 
 BLOCK_TOKENS = 32

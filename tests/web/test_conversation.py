@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from onlevel import Client
+from onlevel_importers import read_word_list
 from onlevel_meter.levels import Language
-from onlevel_meter.wordlists import read_word_list
 from processes import serving, wait_until
 
 CHAT = "**/v1/chat/completions"
-DECK = Path(__file__).parents[1] / "wordlists" / "exports" / "current.apkg"
+DECK = Path(__file__).parents[1] / "importers" / "exports" / "current.apkg"
 MARKUP = '<img src=x onerror="document.title=1"><b>hi</b>'
 
 

@@ -9,6 +9,11 @@ from playwright.sync_api import expect
 from processes import onlevel
 
 METHODS = ["baseline", "detailed", "fudge", "overgenerate"]
+WITHOUT_REPLIES = """() => {
+  const page = document.documentElement.cloneNode(true);
+  for (const word of page.querySelectorAll(".word")) word.parentElement?.replaceChildren();
+  return page.outerHTML;
+}"""
 
 
 def begin(page, participant):
@@ -37,7 +42,10 @@ def test_a_session_becomes_the_table(page):
                 words.first.press("Enter")
             shares[-1].append(100 * puzzled / words.count())
             page.get_by_role("button", name="No" if puzzled else "Yes", exact=True).last.click()
-        assert not any(method in page.content() for method in METHODS)
+        # The model writes random words, which may by chance be a method's name.
+        markup = page.evaluate(WITHOUT_REPLIES)
+        assert "Continue" in markup
+        assert not any(method in markup for method in METHODS)
         page.reload()
         for scale in page.get_by_role("group").all():
             scale.get_by_label(str(tutor + 2), exact=True).check()

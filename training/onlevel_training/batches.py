@@ -13,14 +13,14 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 from onlevel_meter.levels import Level
 from onlevel_predictor.classifier import Classifier
 from onlevel_predictor.encoder import Encoder
-from onlevel_training.prefixes import Prefix
+from onlevel_training.prefixes import SentencePrefix
 
 _UNLABELLED = -1
 _TEACHER_SHARE = 0.5
 
 
 @dataclass(frozen=True)
-class Task:
+class OutputScheme:
     """What a model's outputs stand for."""
 
     levels: tuple[Level, ...]
@@ -28,11 +28,13 @@ class Task:
     rest: bool
     per_token: bool
 
-    def label(self, prefix: Prefix) -> int:
+    def label(self, prefix: SentencePrefix) -> int:
         """The label of the classifier's own output. A per-token model gives the rest elsewhere."""
         return prefix.rest if self.rest and not self.per_token else prefix.sentence.rank
 
-    def word_rows(self, prefix: Prefix, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    def word_rows(
+        self, prefix: SentencePrefix, spans: list[tuple[int, int]]
+    ) -> list[tuple[int, int]]:
         """The row of each word's first token, and the word's rank."""
         ends = [end for _, end in spans]
         return [
@@ -41,7 +43,7 @@ class Task:
             if spans and spans[0][0] < word.end and word.start < ends[-1]
         ]
 
-    def example(self, prefix: Prefix) -> tuple[list[int], list[int]]:
+    def example(self, prefix: SentencePrefix) -> tuple[list[int], list[int]]:
         """Token ids, and a label for each row of output."""
         ids, spans = self.encoder.ids_and_spans(prefix.text)
         if not self.per_token:
@@ -58,7 +60,12 @@ class Batches(Dataset[dict[str, Tensor]]):
     """Each item is a batch of prefixes of about one length, so that little of it is padding."""
 
     def __init__(
-        self, prefixes: list[Prefix], size: int, task: Task, pad_id: int, teacher: Classifier | None
+        self,
+        prefixes: list[SentencePrefix],
+        size: int,
+        task: OutputScheme,
+        pad_id: int,
+        teacher: Classifier | None,
     ) -> None:
         shuffled = random.Random(0).sample(prefixes, len(prefixes))
         self._prefixes = sorted(shuffled, key=lambda prefix: len(prefix.begun))
@@ -82,7 +89,9 @@ class Batches(Dataset[dict[str, Tensor]]):
             "labels": torch.from_numpy(targets),
         }
 
-    def _blend_in(self, teacher: Classifier, prefixes: list[Prefix], targets: np.ndarray) -> None:
+    def _blend_in(
+        self, teacher: Classifier, prefixes: list[SentencePrefix], targets: np.ndarray
+    ) -> None:
         """The teacher's tokens differ, so only outputs for the whole text carry over."""
         opinions = teacher.logits([prefix.text for prefix in prefixes])
         for prefix, logits, target in zip(prefixes, opinions, targets, strict=True):

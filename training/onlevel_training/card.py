@@ -6,14 +6,14 @@ from huggingface_hub import ModelCardData
 
 from onlevel_predictor.checkpoint import Conventions
 from onlevel_training.figures import Figures
-from onlevel_training.recipe import SMALL, Recipe
+from onlevel_training.recipe import SMALL, TrainingRecipe
 
 _PER_TOKEN = """ The same head, applied to every token as `AutoModelForTokenClassification` does,
 gives each word's level at its first token, and the level of the words to come at the last token."""
 
 
 def model_card(
-    recipe: Recipe, conventions: Conventions, facts: dict[str, str], figures: Figures
+    recipe: TrainingRecipe, conventions: Conventions, facts: dict[str, str], figures: Figures
 ) -> str:
     levels = recipe.language.levels
     header = ModelCardData(
@@ -39,7 +39,7 @@ def model_card(
         "\n".join(data),
         "The meter gives a sentence the level of its hardest word. Figures for labels from the "
         "meter show\nagreement with the meter, not with learners.",
-        "## Recipe",
+        "## TrainingRecipe",
         _table(["setting", "value"], [[k, str(v)] for k, v in (settings | facts).items()]),
         '## Figures on held-out sentences\n\nEach column asks "at or below this level?".',
     ]

@@ -12,16 +12,16 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from onlevel.errors import InvalidArgument
-from onlevel_meter.files import opened, read_text
+from onlevel_importers.corpus import MAX_CORPUS_BYTES, read_levelled
+from onlevel_importers.entries import LETTERS
+from onlevel_importers.files import opened, read_text
+from onlevel_importers.sheet import cell
+from onlevel_importers.tables import Row, split_rows
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language
 from onlevel_meter.meter import Meter
 from onlevel_meter.sentences import split_sentences
-from onlevel_meter.wordlists.corpus import MAX_CORPUS_BYTES, read_levelled
-from onlevel_meter.wordlists.entries import LETTERS
-from onlevel_meter.wordlists.sheet import cell
-from onlevel_meter.wordlists.tables import Row, split_rows
-from onlevel_training.recipe import Recipe
+from onlevel_training.recipe import TrainingRecipe
 
 MAX_SENTENCE_CHARACTERS = 400
 MIN_SENTENCES = 20
@@ -62,7 +62,9 @@ def hardest(words: list[RankedWord]) -> int:
     return max((word.rank for word in words), default=0)
 
 
-def read_corpus(recipe: Recipe, labeller: Labeller) -> tuple[list[Sentence], list[Sentence]]:
+def read_corpus(
+    recipe: TrainingRecipe, labeller: Labeller
+) -> tuple[list[Sentence], list[Sentence]]:
     """Sentences to train on and to hold out. No dialogue or sentence is in both."""
     groups = [group for path in recipe.texts for group in _dialogues(path, recipe.language)]
     for path in recipe.labelled:

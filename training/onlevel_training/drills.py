@@ -7,7 +7,7 @@ from wordfreq import top_n_list
 
 from onlevel_meter.levels import Language
 from onlevel_training.corpus import Labeller, Sentence
-from onlevel_training.prefixes import Prefix
+from onlevel_training.prefixes import SentencePrefix
 
 _FRAMES = ["{}"] * 30 + [
     "**{}**",
@@ -32,7 +32,7 @@ def known_words(labeller: Labeller) -> list[str]:
 
 def make_drills(
     sentences: list[Sentence], count: int, labeller: Labeller, seed: int
-) -> list[Prefix]:
+) -> list[SentencePrefix]:
     """Stretches of real sentences with one word swapped, labelled afresh by the meter."""
     rng = random.Random(seed)
     words = known_words(labeller)
@@ -56,5 +56,5 @@ def make_drills(
         text = before + rng.choice(_FRAMES).format(word) + after
         # A fragment at the very end is a word in progress, unless the text stops there.
         ended = (abandoned and not after) or rng.random() < 0.1
-        drills.append(Prefix(labeller.sentence(text), len(text) + ended, natural=False))
+        drills.append(SentencePrefix(labeller.sentence(text), len(text) + ended, natural=False))
     return drills

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from onlevel_predictor.classifier import Classifier, at_or_below
-from onlevel_training.batches import Task
+from onlevel_training.batches import OutputScheme
 from onlevel_training.corpus import Sentence, hardest
-from onlevel_training.prefixes import Prefix, draw_prefixes
+from onlevel_training.prefixes import SentencePrefix, draw_prefixes
 
 Figures = dict[str, dict[str, list[float]]]
 """By table and row, a figure for each level but the hardest, where the answer is always yes."""
@@ -16,8 +16,8 @@ _LENGTHS = {"0–2 words": (0, 2), "3–5 words": (3, 5), "6–10 words": (6, 10
 _BINS = 10
 
 
-def measure(classifier: Classifier, task: Task, sentences: list[Sentence]) -> Figures:
-    whole = [Prefix(sentence, len(sentence.text) + 1) for sentence in sentences]
+def measure(classifier: Classifier, task: OutputScheme, sentences: list[Sentence]) -> Figures:
+    whole = [SentencePrefix(sentence, len(sentence.text) + 1) for sentence in sentences]
     cuts = draw_prefixes(sentences, 4 * len(sentences), task.levels[0].language, seed=0)
     outputs = _outputs(classifier, cuts)
 
@@ -28,7 +28,9 @@ def measure(classifier: Classifier, task: Task, sentences: list[Sentence]) -> Fi
     if task.per_token:
         rest = np.array([_rest(task, *pair) for pair in zip(cuts, outputs, strict=True)])
         figures |= _by_length("the rest of the sentence", cuts, rest, [p.rest for p in cuts])
-    halves = [Prefix(s, s.words[len(s.words) // 2 - 1].end) for s in sentences if len(s.words) > 3]
+    halves = [
+        SentencePrefix(s, s.words[len(s.words) // 2 - 1].end) for s in sentences if len(s.words) > 3
+    ]
     running = [n for n, prefix in enumerate(cuts) if 0 < prefix.cut < len(prefix.sentence.text)]
     for title, prefixes, rows in [
         ("half-sentences", halves, _outputs(classifier, halves)),
@@ -60,11 +62,11 @@ def _mean(values: np.ndarray) -> float:
     return float(values.mean()) if len(values) else np.nan
 
 
-def _outputs(classifier: Classifier, prefixes: list[Prefix]) -> list[np.ndarray]:
+def _outputs(classifier: Classifier, prefixes: list[SentencePrefix]) -> list[np.ndarray]:
     return [np.exp(at_or_below(rows)) for rows in classifier.logits([p.text for p in prefixes])]
 
 
-def _rest(task: Task, prefix: Prefix, rows: np.ndarray) -> np.ndarray:
+def _rest(task: OutputScheme, prefix: SentencePrefix, rows: np.ndarray) -> np.ndarray:
     words = task.word_rows(prefix, task.encoder.ids_and_spans(prefix.text)[1])
     chances: np.ndarray = rows[words[-1][0] if words else 1 :].prod(0)
     return chances
@@ -75,7 +77,9 @@ def _questions(chances: np.ndarray, ranks: np.ndarray) -> Iterator[tuple[np.ndar
         yield chances[:, rank], ranks <= rank
 
 
-def _whole(task: Task, prefixes: list[Prefix], outputs: list[np.ndarray]) -> dict[str, list[float]]:
+def _whole(
+    task: OutputScheme, prefixes: list[SentencePrefix], outputs: list[np.ndarray]
+) -> dict[str, list[float]]:
     ranks = np.array([task.label(prefix) for prefix in prefixes])
     questions = list(_questions(np.array([rows[0] for rows in outputs]), ranks))
     return {
@@ -84,7 +88,9 @@ def _whole(task: Task, prefixes: list[Prefix], outputs: list[np.ndarray]) -> dic
     }
 
 
-def _by_length(name: str, prefixes: list[Prefix], chances: np.ndarray, ranks: list[int]) -> Figures:
+def _by_length(
+    name: str, prefixes: list[SentencePrefix], chances: np.ndarray, ranks: list[int]
+) -> Figures:
     lengths = np.array([len(prefix.begun) for prefix in prefixes])
     groups = {row: (low <= lengths) & (lengths <= high) for row, (low, high) in _LENGTHS.items()}
     groups["all"] = lengths >= 0
@@ -98,7 +104,9 @@ def _by_length(name: str, prefixes: list[Prefix], chances: np.ndarray, ranks: li
     }
 
 
-def _ahead(task: Task, prefixes: list[Prefix], outputs: list[np.ndarray]) -> dict[str, list[float]]:
+def _ahead(
+    task: OutputScheme, prefixes: list[SentencePrefix], outputs: list[np.ndarray]
+) -> dict[str, list[float]]:
     so_far = np.array([hardest(prefix.begun) for prefix in prefixes])
     ahead = np.array([prefix.ahead for prefix in prefixes])
     lengths = np.array([len(prefix.begun) for prefix in prefixes])

@@ -16,12 +16,12 @@ from transformers import (
 from onlevel_predictor.checkpoint import Conventions, load_tokenizer
 from onlevel_runtime.models import loading
 from onlevel_training.corpus import Labeller, Sentence
-from onlevel_training.recipe import SMALL, Recipe
+from onlevel_training.recipe import SMALL, TrainingRecipe
 from onlevel_training.small import seed_embeddings, small_config, whole_word_tokenizer
 
 
 def starting_model(
-    recipe: Recipe, sentences: list[Sentence], labeller: Labeller
+    recipe: TrainingRecipe, sentences: list[Sentence], labeller: Labeller
 ) -> tuple[PreTrainedModel, TokenizersBackend]:
     model: PreTrainedModel
     if recipe.base == SMALL:
@@ -41,7 +41,9 @@ def starting_model(
     return model, pretrained
 
 
-def _configure(config: PreTrainedConfig, recipe: Recipe, tokenizer: TokenizersBackend) -> Any:
+def _configure(
+    config: PreTrainedConfig, recipe: TrainingRecipe, tokenizer: TokenizersBackend
+) -> Any:
     """Writes the levels and conventions into `config`, and returns the class to train it as."""
     # ModernBERT's token and sequence classifiers have the same weights, so one trains the other.
     per_token = recipe.label == "rest" and config.model_type == "modernbert"
@@ -59,7 +61,7 @@ def _configure(config: PreTrainedConfig, recipe: Recipe, tokenizer: TokenizersBa
 
 
 def save(
-    model: PreTrainedModel, tokenizer: TokenizersBackend, recipe: Recipe, folder: Path
+    model: PreTrainedModel, tokenizer: TokenizersBackend, recipe: TrainingRecipe, folder: Path
 ) -> None:
     dtype = torch.float16 if recipe.base == SMALL else torch.float32
     classifier = AutoModelForSequenceClassification.from_config(model.config, dtype=dtype)

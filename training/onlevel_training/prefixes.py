@@ -14,7 +14,7 @@ _INSIDE_WORD = {Language.ENGLISH: 0.04, Language.JAPANESE: 0.6}
 _EMPTY, _ENDED = 0.1, 1.5
 
 
-class Prefix(NamedTuple):
+class SentencePrefix(NamedTuple):
     """A sentence up to `cut`. A cut past the last character takes the end marker too."""
 
     sentence: Sentence
@@ -43,7 +43,7 @@ class Prefix(NamedTuple):
 
 def draw_prefixes(
     sentences: list[Sentence], count: int | None, language: Language, seed: int
-) -> list[Prefix]:
+) -> list[SentencePrefix]:
     """Drawn without regard to labels, so that what a model learns from them are true odds."""
     weights = [_cut_weights(sentence, language) for sentence in sentences]
     starts = np.cumsum([0, *map(len, weights)])
@@ -55,7 +55,8 @@ def draw_prefixes(
     owners = starts.searchsorted(places, side="right") - 1
     cuts = places - starts[owners]
     return [
-        Prefix(sentences[n], cut) for n, cut in zip(owners.tolist(), cuts.tolist(), strict=True)
+        SentencePrefix(sentences[n], cut)
+        for n, cut in zip(owners.tolist(), cuts.tolist(), strict=True)
     ]
 
 

@@ -13,7 +13,7 @@ FINE_TUNING = {"label": "sentence", "epochs": 3, "batch_size": 16, "learning_rat
 FROM_SCRATCH = {"label": "rest", "epochs": 1, "batch_size": 256, "learning_rate": 4e-3}
 
 
-class Recipe(BaseModel, frozen=True):
+class TrainingRecipe(BaseModel, frozen=True):
     language: Language
     texts: list[Path] = []
     labelled: list[Path] = []
@@ -33,7 +33,7 @@ class Recipe(BaseModel, frozen=True):
     credits: list[str] = []
 
     @classmethod
-    def with_defaults(cls, **options: object) -> "Recipe":
+    def with_defaults(cls, **options: object) -> "TrainingRecipe":
         given = {name: value for name, value in options.items() if value is not None}
         defaults = FROM_SCRATCH if given.get("base") == SMALL else FINE_TUNING
         return cls.model_validate(defaults | given)

@@ -11,22 +11,22 @@ from onlevel_meter.meter import Meter
 from onlevel_predictor.checkpoint import Conventions, load_classifier
 from onlevel_predictor.classifier import Classifier
 from onlevel_predictor.encoder import Encoder
-from onlevel_predictor.settings import PredictorSettings
 from onlevel_runtime.models import choose_device, choose_dtype
-from onlevel_training.batches import BalancedLoss, Batches, Task
+from onlevel_settings.predictor import PredictorSettings
+from onlevel_training.batches import BalancedLoss, Batches, OutputScheme
 from onlevel_training.card import model_card
 from onlevel_training.corpus import Labeller, read_corpus
 from onlevel_training.drills import make_drills
 from onlevel_training.figures import Figures, measure
 from onlevel_training.models import save, starting_model
 from onlevel_training.prefixes import draw_prefixes
-from onlevel_training.recipe import SMALL, Recipe
+from onlevel_training.recipe import SMALL, TrainingRecipe
 from onlevel_training.workspace import Workspace
 
 _PREFIXES_PER_DRILL = 8
 
 
-def train(recipe: Recipe, output: Path, meter: Meter, device: str = "auto") -> Figures:
+def train(recipe: TrainingRecipe, output: Path, meter: Meter, device: str = "auto") -> Figures:
     """Writes the checkpoint and its card to `output`, going on from an interrupted run there."""
     workspace = Workspace(output, recipe)
     labeller = Labeller(meter, recipe.language)
@@ -37,7 +37,9 @@ def train(recipe: Recipe, output: Path, meter: Meter, device: str = "auto") -> F
     model, tokenizer = starting_model(recipe, sentences, labeller)
     conventions = Conventions(**model.config.onlevel)
     encoder = Encoder(tokenizer, conventions.end_marker)
-    task = Task(recipe.language.levels, encoder, recipe.label == "rest", conventions.per_token)
+    task = OutputScheme(
+        recipe.language.levels, encoder, recipe.label == "rest", conventions.per_token
+    )
 
     prefixes = draw_prefixes(sentences, recipe.prefixes, recipe.language, recipe.seed)
     drill_count = len(prefixes) // _PREFIXES_PER_DRILL if recipe.drills is None else recipe.drills
@@ -67,7 +69,7 @@ def train(recipe: Recipe, output: Path, meter: Meter, device: str = "auto") -> F
     return figures
 
 
-def _arguments(recipe: Recipe, folder: Path, device_name: str) -> TrainingArguments:
+def _arguments(recipe: TrainingRecipe, folder: Path, device_name: str) -> TrainingArguments:
     device = choose_device(device_name)
     return TrainingArguments(
         output_dir=str(folder),
@@ -87,12 +89,12 @@ def _arguments(recipe: Recipe, folder: Path, device_name: str) -> TrainingArgume
     )
 
 
-def _load(path: str, recipe: Recipe, device: str) -> Classifier:
+def _load(path: str, recipe: TrainingRecipe, device: str) -> Classifier:
     settings = {recipe.language.name.lower(): {"path": path}, "device": device}
     return load_classifier(recipe.language, PredictorSettings.model_validate(settings))
 
 
-def _teacher(path: str, recipe: Recipe, device: str) -> Classifier:
+def _teacher(path: str, recipe: TrainingRecipe, device: str) -> Classifier:
     teacher = _load(path, recipe, device)
     if tuple(teacher.levels) != recipe.language.levels:
         raise InvalidArgument(f"--teacher: {path} has only the levels {', '.join(teacher.levels)}")

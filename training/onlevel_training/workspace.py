@@ -6,11 +6,11 @@ from pathlib import Path
 
 from onlevel.errors import InvalidArgument
 from onlevel_training.corpus import Sentence
-from onlevel_training.recipe import Recipe
+from onlevel_training.recipe import TrainingRecipe
 
 
 class Workspace:
-    def __init__(self, output: Path, recipe: Recipe) -> None:
+    def __init__(self, output: Path, recipe: TrainingRecipe) -> None:
         self.folder = output / "unfinished"
         self._recipe = recipe
         self._stamp = self.folder / "recipe-and-data.sha256"

@@ -8,7 +8,7 @@ from typing import Self, Unpack
 
 import grpc
 
-from onlevel.calls import Call, Messages, Options, generate_request
+from onlevel.calls import GenerateOptions, Messages, RetryState, generate_request, score_request
 from onlevel.channel import DEFAULT_ADDRESS, Trust, key_metadata, open_async_channel
 from onlevel.errors import from_rpc_error
 from onlevel.v1 import orchestrator_pb2 as api
@@ -33,43 +33,48 @@ class AsyncClient:
         self._timeout = timeout
 
     def stream(
-        self, messages: Messages, level: str, **options: Unpack[Options]
+        self, messages: Messages, level: str, **options: Unpack[GenerateOptions]
     ) -> AsyncGenerator[api.GenerateResponse]:
         """The reply in pieces; the last has `reply`. Closing the generator cancels the call."""
         return self.send(generate_request(messages, level, **options))
 
     async def send(self, request: api.GenerateRequest) -> AsyncGenerator[api.GenerateResponse]:
         """`stream`, for a request that is already built. The request is left as it is."""
-        call = Call(api.GenerateRequest.FromString(request.SerializeToString()), self._timeout)
+        state = RetryState(
+            api.GenerateRequest.FromString(request.SerializeToString()), self._timeout
+        )
         while True:
-            responses = self._stub.Generate(call.request, timeout=call.timeout, metadata=self._key)
+            responses = self._stub.Generate(
+                state.request, timeout=state.timeout, metadata=self._key
+            )
             try:
                 async for response in responses:
-                    call.record(response)
+                    state.record(response)
                     yield response
                     if response.HasField("reply"):
                         return
             except grpc.RpcError as failure:
-                await asyncio.sleep(call.recover(failure))
+                await asyncio.sleep(state.recover(failure))
             finally:
                 responses.cancel()
 
     async def generate(
-        self, messages: Messages, level: str, **options: Unpack[Options]
+        self, messages: Messages, level: str, **options: Unpack[GenerateOptions]
     ) -> api.Reply:
         return [response async for response in self.stream(messages, level, **options)][-1].reply
 
     async def score(
-        self, text: str, level: str, vocabulary: Vocabulary | None = None
+        self, text: str, level: str, vocabulary: Vocabulary | None = None, messages: Messages = ()
     ) -> api.ScoreResponse:
-        call = Call(api.ScoreRequest(text=text, level=level, vocabulary=vocabulary), self._timeout)
+        """With the `messages` that the text answers, the learner's own words count as known."""
+        state = RetryState(score_request(text, level, vocabulary, messages), self._timeout)
         while True:
             try:
                 return await self._stub.Score(
-                    call.request, timeout=call.timeout, metadata=self._key
+                    state.request, timeout=state.timeout, metadata=self._key
                 )
             except grpc.RpcError as failure:
-                call.recover(failure)
+                state.recover(failure)
 
     async def info(self) -> api.InfoResponse:
         try:

@@ -19,7 +19,7 @@ RESUME_FOR_S = 30.0
 RESUME_PAUSE_S = 0.2
 
 
-class Options(TypedDict, total=False):
+class GenerateOptions(TypedDict, total=False):
     """The optional fields of `GenerateRequest`; protos/onlevel/v1/orchestrator.proto has each."""
 
     method: str
@@ -38,22 +38,38 @@ class Options(TypedDict, total=False):
     new_words: int
 
 
-def generate_request(messages: Messages, level: str, **options: Unpack[Options]) -> GenerateRequest:
-    if isinstance(messages, str):
-        messages = [{"role": "user", "content": messages}]
+def generate_request(
+    messages: Messages, level: str, **options: Unpack[GenerateOptions]
+) -> GenerateRequest:
     if isinstance(stop := options.get("stop"), str):
         options["stop"] = [stop]
     if options.get("seed") is None:
         # Chosen here, so that a resumed reply goes on with the same noise.
         options["seed"] = secrets.randbits(31)
     try:
-        turns = [turn if isinstance(turn, Message) else Message(**turn) for turn in messages]
-        return GenerateRequest(messages=turns, level=level, **options)
+        return GenerateRequest(messages=_turns(messages), level=level, **options)
     except ValueError as error:
         raise InvalidArgument(f"request: {error}") from None
 
 
-class Call(Generic[Request]):
+def score_request(
+    text: str, level: str, vocabulary: Vocabulary | None, messages: Messages
+) -> ScoreRequest:
+    try:
+        return ScoreRequest(
+            text=text, level=level, vocabulary=vocabulary, messages=_turns(messages)
+        )
+    except ValueError as error:
+        raise InvalidArgument(f"request: {error}") from None
+
+
+def _turns(messages: Messages) -> list[Message]:
+    if isinstance(messages, str):
+        return [Message(role="user", content=messages)]
+    return [turn if isinstance(turn, Message) else Message(**turn) for turn in messages]
+
+
+class RetryState(Generic[Request]):
     """One call, over as many attempts as it takes."""
 
     def __init__(self, request: Request, timeout: float | None) -> None:
@@ -71,7 +87,7 @@ class Call(Generic[Request]):
     def timeout(self) -> float | None:
         return None if self._deadline is None else self._deadline - time.monotonic()
 
-    def record(self: "Call[GenerateRequest]", response: GenerateResponse) -> None:
+    def record(self: "RetryState[GenerateRequest]", response: GenerateResponse) -> None:
         self.request.resume.text += response.text
         self.request.resume.token_ids.extend(response.token_ids)
         self._resume_until = time.monotonic() + RESUME_FOR_S

@@ -9,7 +9,7 @@ from typing import Self, Unpack
 
 import grpc
 
-from onlevel.calls import Call, Messages, Options, generate_request
+from onlevel.calls import GenerateOptions, Messages, RetryState, generate_request, score_request
 from onlevel.channel import DEFAULT_ADDRESS, Trust, key_metadata, open_channel
 from onlevel.errors import from_rpc_error
 from onlevel.v1 import orchestrator_pb2 as api
@@ -34,35 +34,40 @@ class Client:
         self._timeout = timeout
 
     def stream(
-        self, messages: Messages, level: str, **options: Unpack[Options]
+        self, messages: Messages, level: str, **options: Unpack[GenerateOptions]
     ) -> Generator[api.GenerateResponse]:
         """The reply in pieces; the last has `reply`. Closing the generator cancels the call."""
-        call = Call(generate_request(messages, level, **options), self._timeout)
+        state = RetryState(generate_request(messages, level, **options), self._timeout)
         while True:
-            responses = self._stub.Generate(call.request, timeout=call.timeout, metadata=self._key)
+            responses = self._stub.Generate(
+                state.request, timeout=state.timeout, metadata=self._key
+            )
             try:
                 for response in responses:
-                    call.record(response)
+                    state.record(response)
                     yield response
                     if response.HasField("reply"):
                         return
             except grpc.RpcError as failure:
-                time.sleep(call.recover(failure))
+                time.sleep(state.recover(failure))
             finally:
                 responses.cancel()
 
-    def generate(self, messages: Messages, level: str, **options: Unpack[Options]) -> api.Reply:
+    def generate(
+        self, messages: Messages, level: str, **options: Unpack[GenerateOptions]
+    ) -> api.Reply:
         return deque(self.stream(messages, level, **options), maxlen=1)[0].reply
 
     def score(
-        self, text: str, level: str, vocabulary: Vocabulary | None = None
+        self, text: str, level: str, vocabulary: Vocabulary | None = None, messages: Messages = ()
     ) -> api.ScoreResponse:
-        call = Call(api.ScoreRequest(text=text, level=level, vocabulary=vocabulary), self._timeout)
+        """With the `messages` that the text answers, the learner's own words count as known."""
+        state = RetryState(score_request(text, level, vocabulary, messages), self._timeout)
         while True:
             try:
-                return self._stub.Score(call.request, timeout=call.timeout, metadata=self._key)
+                return self._stub.Score(state.request, timeout=state.timeout, metadata=self._key)
             except grpc.RpcError as failure:
-                call.recover(failure)
+                state.recover(failure)
 
     def info(self) -> api.InfoResponse:
         try:

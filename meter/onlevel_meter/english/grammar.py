@@ -5,7 +5,7 @@ from bisect import bisect_left
 from functools import lru_cache
 from itertools import accumulate
 
-from onlevel_meter.english.lexicon import Lexicon
+from onlevel_meter.english.lexicon import EnglishLexicon
 from onlevel_meter.levels import Level
 from onlevel_meter.lexeme import Pattern, Token
 from onlevel_meter.tables import rows
@@ -16,10 +16,10 @@ _STEMS = {"ca": "can", "wo": "will", "sha": "shall"}
 _STOP = re.compile(r"[.!?:;\n]")
 
 
-class Grammar:
+class EnglishGrammar:
     """Writes a text as " word/TAG/TAG/ word/ ...", which one regular expression then searches."""
 
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: EnglishLexicon) -> None:
         self._lexicon = lexicon
         self._classes: dict[str, set[str]] = {}
         self._constructions: list[tuple[str, Level]] = []

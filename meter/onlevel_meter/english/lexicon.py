@@ -37,7 +37,7 @@ _NEGATED = {"can't": "can", "cannot": "can", "won't": "will", "shan't": "shall"}
 _LATIN = re.compile(r"[a-zà-öø-ɏ'.-]+")
 
 
-class Lexicon:
+class EnglishLexicon:
     def __init__(self) -> None:
         self.frequencies = Frequencies(Language.ENGLISH)
         # Tuples of strings, unlike lists, cost the garbage collector nothing.

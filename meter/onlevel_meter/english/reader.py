@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from onlevel_meter.completions import Completion, Spellings
-from onlevel_meter.english.grammar import Grammar
-from onlevel_meter.english.lexicon import Lexicon
+from onlevel_meter.english.grammar import EnglishGrammar
+from onlevel_meter.english.lexicon import EnglishLexicon
 from onlevel_meter.english.wordnet import WordNet
 from onlevel_meter.lexeme import Lexeme, Pattern, Token
 from onlevel_meter.report import Word
@@ -26,8 +26,8 @@ _COMPLETIONS = 24
 
 class EnglishReader:
     def __init__(self) -> None:
-        self._lexicon = Lexicon()
-        self._grammar = Grammar(self._lexicon)
+        self._lexicon = EnglishLexicon()
+        self._grammar = EnglishGrammar(self._lexicon)
         self._completions = lru_cache(20_000)(self._find_completions)
 
     def read(self, text: str) -> tuple[list[Token], list[Pattern]]:

@@ -10,7 +10,7 @@ from onlevel_meter.lexeme import Pattern
 from onlevel_meter.tables import rows
 
 
-class Shape(NamedTuple):
+class MorphemeFeatures(NamedTuple):
     """What grammar needs to know of a morpheme."""
 
     role: str
@@ -26,7 +26,7 @@ class _Rule(NamedTuple):
     level: Level
 
 
-class Grammar:
+class JapaneseGrammar:
     def __init__(self) -> None:
         self._rules: dict[str, list[_Rule]] = {}
         self._inflections: dict[str, tuple[str, Level]] = {}
@@ -50,7 +50,7 @@ class Grammar:
         for parts in product(*(choice.split("|") for choice in choices)):
             self._rules.setdefault("".join(parts), []).append(rule)
 
-    def shape(self, morpheme: Morpheme) -> Shape:
+    def shape(self, morpheme: Morpheme) -> MorphemeFeatures:
         major, _, _, _, conjugation, form = morpheme.part_of_speech()
         is_stem = form.startswith(("連用形-一般", "語幹")) or major == "形状詞"
         is_noun = major in ("名詞", "代名詞", "接尾辞")
@@ -67,9 +67,9 @@ class Grammar:
             keys += [f"verb:{form[:3]}"] * (
                 normal not in ("下さる", "為さる", "いらっしゃる", "御座る")
             )
-        return Shape(role, next(filter(None, map(self._inflections.get, keys)), None))
+        return MorphemeFeatures(role, next(filter(None, map(self._inflections.get, keys)), None))
 
-    def find(self, text: str, ends: list[int], shapes: list[Shape]) -> list[Pattern]:
+    def find(self, text: str, ends: list[int], shapes: list[MorphemeFeatures]) -> list[Pattern]:
         """`ends` and `shapes` describe every morpheme of the text, punctuation included."""
         lengths = self._lengths
         found: list[Pattern] = []

@@ -5,6 +5,7 @@ from dataclasses import replace
 from sudachipy import Morpheme, SplitMode
 
 from onlevel_meter.frequency import Frequencies, rank_by_frequency
+from onlevel_meter.japanese.jlpt_list import JlptEntry, JlptList, is_function_word
 from onlevel_meter.japanese.script import (
     has_japanese,
     has_kanji,
@@ -13,7 +14,6 @@ from onlevel_meter.japanese.script import (
     is_katakana,
 )
 from onlevel_meter.japanese.sudachi import Sudachi
-from onlevel_meter.japanese.word_list import Entry, WordList, is_function_word
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.lexeme import Kind, Lexeme
 from onlevel_meter.tables import entries
@@ -37,10 +37,10 @@ _GRAMMAR_WORDS = {"お", "さん", "する", "いる", "ある", "ない", "つ"
 _EVERYDAY_READINGS = {"私": "わたし", "明日": "あした", "日本": "にほん", "日本人": "にほんじん"}
 
 
-class Lexicon:
+class JapaneseLexicon:
     def __init__(self, sudachi: Sudachi) -> None:
         self.frequencies = Frequencies(Language.JAPANESE)
-        self.list = WordList(sudachi)
+        self.list = JlptList(sudachi)
         self.function_words = {
             word: Level(level) for level, word in entries("japanese/function_words.txt")
         }
@@ -69,7 +69,7 @@ class Lexicon:
         word.is_noun = major == "名詞"
         return word
 
-    def listed(self, entry: Entry, morpheme: Morpheme | None = None) -> Lexeme:
+    def listed(self, entry: JlptEntry, morpheme: Morpheme | None = None) -> Lexeme:
         zipf = max(self.frequencies.zipf(entry.word), self._zipf(morpheme) if morpheme else 0)
         rank = entry.level.rank
         if not entry.corrected:

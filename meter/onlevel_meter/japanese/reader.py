@@ -7,12 +7,12 @@ from sudachipy import Morpheme
 
 from onlevel_meter.completions import Completion, Spellings
 from onlevel_meter.japanese.context import join_affixes, level_by_construction
-from onlevel_meter.japanese.grammar import Grammar, Shape
+from onlevel_meter.japanese.grammar import JapaneseGrammar, MorphemeFeatures
+from onlevel_meter.japanese.jlpt_list import is_function_word
 from onlevel_meter.japanese.jmdict import look_up
-from onlevel_meter.japanese.lexicon import Lexicon
+from onlevel_meter.japanese.lexicon import JapaneseLexicon
 from onlevel_meter.japanese.script import has_japanese, has_kanji, stems
 from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
-from onlevel_meter.japanese.word_list import is_function_word
 from onlevel_meter.levels import Level
 from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 from onlevel_meter.phrases import Phrases
@@ -27,11 +27,11 @@ _KANA_SPELLING_SHARE = 0.1
 class JapaneseReader:
     def __init__(self, dictionary: str) -> None:
         self._sudachi = Sudachi(open_dictionary(dictionary))
-        self._lexicon = Lexicon(self._sudachi)
-        self._grammar = Grammar()
+        self._lexicon = JapaneseLexicon(self._sudachi)
+        self._grammar = JapaneseGrammar()
         # Each call into Sudachi costs as much as the analysis, so a morpheme seen before is known
         # by its dictionary id alone.
-        self._seen: dict[int | tuple[int, str], tuple[Lexeme | None, Shape]] = {}
+        self._seen: dict[int | tuple[int, str], tuple[Lexeme | None, MorphemeFeatures]] = {}
         self._completions = lru_cache(20_000)(self._find_completions)
         self._phrases = Phrases()
         for entry in self._lexicon.list.phrases.values():
@@ -49,7 +49,7 @@ class JapaneseReader:
         level_by_construction(tokens, patterns)
         return join_affixes(self._phrases.join(text, tokens)), patterns
 
-    def _analyse(self, text: str) -> tuple[list[Token], list[int], list[Shape]]:
+    def _analyse(self, text: str) -> tuple[list[Token], list[int], list[MorphemeFeatures]]:
         tokens, ends, shapes = [], [], []
         seen = self._seen.get
         for offset, morphemes in self._sudachi.tokenize(text):
@@ -64,7 +64,7 @@ class JapaneseReader:
                 start = end
         return tokens, ends, shapes
 
-    def _learn(self, morpheme: Morpheme) -> tuple[Lexeme | None, Shape]:
+    def _learn(self, morpheme: Morpheme) -> tuple[Lexeme | None, MorphemeFeatures]:
         # Unknown words and numbers share ids, and Latin letters are judged by their case in the
         # text, so these are remembered by spelling.
         spelling = morpheme.word_id(), morpheme.surface()

@@ -14,8 +14,8 @@ import structlog
 
 from onlevel.channel import key_metadata
 from onlevel.errors import DeadlineExceeded, InvalidArgument, OnlevelError, Unauthenticated
-from onlevel_host.settings import Settings
 from onlevel_runtime import metrics
+from onlevel_settings import Settings
 
 REQUEST_ID_HEADER = "x-request-id"
 

@@ -5,13 +5,13 @@ from functools import cached_property
 from prometheus_client.registry import REGISTRY, Collector
 
 from onlevel_host.remote import RemoteLlm, RemotePredictor
-from onlevel_host.settings import Settings
 from onlevel_llm.service import LlmService
 from onlevel_meter.meter import Meter
 from onlevel_orchestrator.service import Orchestrator
 from onlevel_predictor.service import PredictorService
 from onlevel_runtime.fingerprints import code_fingerprint, fingerprint, weights_fingerprint
 from onlevel_runtime.learners import Learners
+from onlevel_settings import Settings
 
 
 class Services:

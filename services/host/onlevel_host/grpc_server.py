@@ -15,7 +15,7 @@ from onlevel_host.access import Gate
 from onlevel_host.assembly import Services
 from onlevel_host.malformed import RefuseMalformed
 from onlevel_host.servicers import LlmServicer, OrchestratorServicer, PredictorServicer
-from onlevel_host.settings import Settings
+from onlevel_settings import Settings
 
 # Otherwise a second server on the same port starts, and silently takes half the calls.
 OWN_PORT = [("grpc.so_reuseport", 0)]
@@ -39,6 +39,10 @@ class Role(StrEnum):
     ORCHESTRATOR = "orchestrator"
     LLM = "llm"
     PREDICTOR = "predictor"
+
+    @property
+    def has_orchestrator(self) -> bool:
+        return self in (Role.ALL, Role.ORCHESTRATOR)
 
 
 class GrpcServer:
@@ -77,7 +81,7 @@ def _add_servicers(
     server: grpc.aio.Server, services: Services, role: Role, gate: Gate
 ) -> list[str]:
     names = []
-    if role in (Role.ALL, Role.ORCHESTRATOR):
+    if role.has_orchestrator:
         add_OrchestratorServiceServicer_to_server(
             OrchestratorServicer(services.orchestrator, gate), server
         )

@@ -21,9 +21,9 @@ from onlevel.v1.llm_pb2_grpc import LlmServiceStub
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
 from onlevel_host.access import outgoing_metadata, request_id
-from onlevel_host.replicas import Replica, Replicas
-from onlevel_host.settings import Settings
+from onlevel_host.replicas import ReplicaConnection, ReplicaPool
 from onlevel_runtime.prefixes import shared_length
+from onlevel_settings import Settings
 
 # Leaving its replica costs a conversation its whole prompt, but a Predict call only one text.
 LLM_SLACK = 8
@@ -48,7 +48,7 @@ def _domain_errors() -> Iterator[None]:
 class _DecodeCall:
     """A stream's stay at one replica."""
 
-    def __init__(self, replica: Replica, prompt: Prompt, settings: Settings) -> None:
+    def __init__(self, replica: ReplicaConnection, prompt: Prompt, settings: Settings) -> None:
         self._call = LlmServiceStub(replica.channel).Decode(metadata=outgoing_metadata(settings))
         self._replica = replica
         self._prompt: Prompt | None = prompt
@@ -74,7 +74,7 @@ class _DecodeCall:
 
 
 class RemoteStream:
-    def __init__(self, replicas: Replicas, prompt: Prompt, settings: Settings) -> None:
+    def __init__(self, replicas: ReplicaPool, prompt: Prompt, settings: Settings) -> None:
         self._replicas = replicas
         self._prompt = prompt
         self._settings = settings
@@ -85,7 +85,7 @@ class RemoteStream:
             with suppress(Unavailable):
                 return await self._call.candidates(reply_ids)
 
-        async def move_to(replica: Replica) -> DecodeResponse:
+        async def move_to(replica: ReplicaConnection) -> DecodeResponse:
             self.close()
             self._call = _DecodeCall(replica, self._prompt, self._settings)
             return await self._call.candidates(reply_ids)
@@ -106,7 +106,7 @@ class RemoteStream:
 class RemoteLlm:
     def __init__(self, addresses: str, settings: Settings) -> None:
         self._settings = settings
-        self.replicas = Replicas("LLM", _split(addresses), settings.tls_trust, LLM_SLACK)
+        self.replicas = ReplicaPool("LLM", _split(addresses), settings.tls_trust, LLM_SLACK)
 
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[RemoteStream]:
@@ -114,7 +114,7 @@ class RemoteLlm:
             yield stream
 
     async def describe(self) -> DescribeResponse:
-        async def ask(replica: Replica) -> DescribeResponse:
+        async def ask(replica: ReplicaConnection) -> DescribeResponse:
             with _domain_errors():
                 return await LlmServiceStub(replica.channel).Describe(
                     DescribeRequest(), metadata=outgoing_metadata(self._settings)
@@ -126,12 +126,12 @@ class RemoteLlm:
 class RemotePredictor:
     def __init__(self, addresses: str, settings: Settings) -> None:
         self._settings = settings
-        self.replicas = Replicas(
+        self.replicas = ReplicaPool(
             "predictor", _split(addresses), settings.tls_trust, PREDICTOR_SLACK
         )
 
     async def predict(self, request: PredictRequest) -> PredictResponse:
-        async def ask(replica: Replica) -> PredictResponse:
+        async def ask(replica: ReplicaConnection) -> PredictResponse:
             with _domain_errors():
                 return await PredictorServiceStub(replica.channel).Predict(
                     request, metadata=outgoing_metadata(self._settings)

@@ -18,20 +18,20 @@ RETRY_PAUSE_S = 0.1
 
 
 @dataclass
-class Replica:
+class ReplicaConnection:
     address: str
     channel: grpc.aio.Channel
     open_calls: int = 0
 
 
-class Replicas:
+class ReplicaPool:
     """`slack` is how many calls a preferred replica may have beyond those of the idlest."""
 
     def __init__(self, service: str, addresses: Collection[str], tls: Trust, slack: int) -> None:
         self._service = service
         self._tls = tls
         self._slack = slack
-        self._known: dict[str, Replica] = {}
+        self._known: dict[str, ReplicaConnection] = {}
         self._current = [self._find(address) for address in addresses]
 
     async def update(self, addresses: Collection[str]) -> None:
@@ -41,11 +41,11 @@ class Replicas:
             if address not in addresses and not replica.open_calls:
                 await self._known.pop(address).channel.close()
 
-    def in_order(self, affinity: bytes) -> list[Replica]:
+    def in_order(self, affinity: bytes) -> list[ReplicaConnection]:
         """Rendezvous hashing: every caller agrees, and a lost replica moves only its own keys."""
         busy = min((replica.open_calls for replica in self._current), default=0) + self._slack
 
-        def rank(replica: Replica) -> tuple[int, bytes]:
+        def rank(replica: ReplicaConnection) -> tuple[int, bytes]:
             excess = max(replica.open_calls - busy, 0)
             return excess, hashlib.blake2b(replica.address.encode() + affinity).digest()
 
@@ -53,7 +53,7 @@ class Replicas:
 
     async def call(
         self,
-        attempt: Callable[[Replica], Awaitable[Result]],
+        attempt: Callable[[ReplicaConnection], Awaitable[Result]],
         affinity: bytes,
         patience_s: float,
         *,
@@ -83,7 +83,9 @@ class Replicas:
                 raise Unavailable(f"no {self._service} replica answers: {cause}")
             await asyncio.sleep(RETRY_PAUSE_S)
 
-    def _find(self, address: str) -> Replica:
+    def _find(self, address: str) -> ReplicaConnection:
         if address not in self._known:
-            self._known[address] = Replica(address, open_async_channel(address, self._tls))
+            self._known[address] = ReplicaConnection(
+                address, open_async_channel(address, self._tls)
+            )
         return self._known[address]

@@ -1,47 +1,41 @@
-"""The life of a server process: listen, load, serve, drain."""
+"""`onlevel serve`: runs a server until a signal or the death of its engine."""
 
 import asyncio
-import gc
 import signal
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 import structlog
 
 from onlevel.errors import Unavailable
-from onlevel.v1.predictor_pb2 import PredictRequest
 from onlevel_host.assembly import Services
-from onlevel_host.grpc_server import GrpcServer, Role
-from onlevel_host.http.calls import Phase
-from onlevel_host.http.server import DEFAULT_HTTP_PORT, HttpServer
+from onlevel_host.grpc_server import Role
+from onlevel_host.http.server import DEFAULT_HTTP_PORT
 from onlevel_host.logs import log_as_json
-from onlevel_host.settings import Settings
+from onlevel_host.server import Server, warm_up
 from onlevel_llm.service import LlmService
-from onlevel_meter.learner import Learner
-from onlevel_meter.levels import Language
-from onlevel_predictor.service import PredictorService
+from onlevel_settings import Settings
 
 log = structlog.get_logger()
 
 
 async def serve(settings: Settings, role: Role) -> None:
-    """Runs until SIGINT, SIGTERM or the death of its engine."""
     log_as_json()
-    services = Services(settings)
-    grpc, http = GrpcServer(services, role), _http_server(services, role)
-    async with http.running() if http else nullcontext():
-        await grpc.start()
-        try:
-            await warm_up(services, role)
-            stopping = asyncio.Event()
-            for number in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-            await grpc.set_ready(True)
-            if http:
-                http.phase = Phase.READY
-            log.info("serving", role=role, grpc=grpc.address, http=http and http.address)
-            await _until(stopping, services, role)
-        finally:
-            await asyncio.gather(grpc.stop(), *([http.drain()] if http else []))
+    services, http_port = Services(settings), settings.http_port
+    if http_port is None and role.has_orchestrator:
+        http_port = DEFAULT_HTTP_PORT
+    server = Server(services, role, http_port)
+    await server.start()
+    try:
+        await warm_up(services, role)
+        stopping = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        await server.set_ready(True)
+        http_address = server.http and server.http.address
+        log.info("serving", role=role, grpc=server.grpc.address, http=http_address)
+        await _until(stopping, services, role)
+    finally:
+        await server.stop()
 
 
 async def _until(stopping: asyncio.Event, services: Services, role: Role) -> None:
@@ -52,26 +46,3 @@ async def _until(stopping: asyncio.Event, services: Services, role: Role) -> Non
             raise Unavailable(llm.failure)
         with suppress(TimeoutError):
             await asyncio.wait_for(stopping.wait(), timeout=1)
-
-
-def _http_server(services: Services, role: Role) -> HttpServer | None:
-    chat, port = role in (Role.ALL, Role.ORCHESTRATOR), services.settings.http_port
-    if port is None and not chat:
-        return None
-    return HttpServer(services, DEFAULT_HTTP_PORT if port is None else port, chat=chat)
-
-
-async def warm_up(services: Services, role: Role) -> None:
-    """Loads all but the default chat models, which wait until their language is asked for."""
-    if role is not Role.LLM:
-        for level in (language.levels[0] for language in Language):
-            await asyncio.to_thread(services.learners.meter.score, "a", Learner(level))
-            if isinstance(services.predictor, PredictorService):
-                # The first reaches the classifier, and the second the index of unfinished words.
-                await services.predictor.predict(PredictRequest(level=level, candidates=["", "xq"]))
-    named = role is not Role.PREDICTOR and services.settings.llm.model
-    if named and isinstance(services.llm, LlmService):
-        await services.llm.load(Language.ENGLISH)
-    # What has loaded stays for good, and walking it would stop every reply for 200 ms at a time.
-    gc.collect()
-    gc.freeze()

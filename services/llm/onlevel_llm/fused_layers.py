@@ -1,7 +1,7 @@
 """Llama-style layers in a third of the torch calls. Same weights, same arithmetic.
 
 A small model's step is mostly per-call overhead and reading weights, so the three attention
-projections become one product, the two feed-forward ones another, and each is laid out once.
+projections become one fused_linear, the two feed-forward ones another, and each is laid out once.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn.functional import rms_norm, silu
 
 from onlevel_llm.kv_cache import Segment, attend
-from onlevel_runtime.products import Layer, product
+from onlevel_runtime.linear import Layer, fused_linear
 
 LLAMA_STYLE = {"llama", "mistral", "qwen2"}
 
@@ -25,7 +25,7 @@ def fuse_layers(model: Any) -> None:
     for module in model.modules():
         # A subclass, such as a quantized layer, computes something else.
         if type(module) is nn.Linear:
-            vars(module)["forward"] = product(module)
+            vars(module)["forward"] = fused_linear(module)
             # The product may hold its own copy, and two would double the model's memory.
             module.weight = nn.Parameter(module.weight.new_empty(0))
 
@@ -40,10 +40,10 @@ class FusedLayer(nn.Module):
         self._head_size: int = attention.head_dim
         self._normalize_for_attention = _norm(layer.input_layernorm)
         self._normalize_for_mlp = _norm(layer.post_attention_layernorm)
-        self._qkv = product(attention.q_proj, attention.k_proj, attention.v_proj)
-        self._out = product(attention.o_proj)
-        self._gate_and_up = product(mlp.gate_proj, mlp.up_proj)
-        self._down = product(mlp.down_proj)
+        self._qkv = fused_linear(attention.q_proj, attention.k_proj, attention.v_proj)
+        self._out = fused_linear(attention.o_proj)
+        self._gate_and_up = fused_linear(mlp.gate_proj, mlp.up_proj)
+        self._down = fused_linear(mlp.down_proj)
         self._signs = attention.o_proj.weight.new_ones(self._head_size)
         self._signs[: self._head_size // 2] = -1
 

@@ -8,8 +8,8 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from onlevel.errors import FailedPrecondition
-from onlevel_llm.settings import LlmSettings
 from onlevel_runtime.models import choose_device, loading
+from onlevel_settings.llm import LlmSettings
 
 GIB = 1 << 30
 # The rest goes to activations, CUDA graphs and the driver.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Message
 from onlevel_llm.engine import Engine
-from onlevel_llm.settings import LlmSettings
 from onlevel_runtime.fingerprints import fingerprint, weights_fingerprint
+from onlevel_settings.llm import LlmSettings
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from onlevel.errors import InvalidArgument, OnlevelError, ResourceExhausted
 from onlevel.v1.llm_pb2 import DecodeResponse, DescribeResponse, Prompt
 from onlevel_llm.engine import MAX_TOP_K, Context
 from onlevel_llm.model import Model, load_model
-from onlevel_llm.settings import LlmSettings
 from onlevel_runtime import metrics
 from onlevel_runtime.lazy import lazy_model
+from onlevel_settings.llm import LlmSettings
 
 
 @dataclass
-class Stream:
+class DecodeStream:
     model: Model
     context: Context
     prompt_ids: list[int]
@@ -71,7 +71,7 @@ class LlmService:
         return self._loaded[language]
 
     @asynccontextmanager
-    async def open(self, prompt: Prompt) -> AsyncIterator[Stream]:
+    async def open(self, prompt: Prompt) -> AsyncIterator[DecodeStream]:
         if not prompt.messages:
             raise InvalidArgument("messages: there are none")
         if not 1 <= prompt.top_k <= MAX_TOP_K:
@@ -86,7 +86,7 @@ class LlmService:
             prompt_ids = await asyncio.to_thread(model.encode, prompt.messages)
             waited_ms = (time.perf_counter() - start) * 1000
             async with model.engine.open() as context:
-                yield Stream(model, context, prompt_ids, prompt.top_k, waited_ms)
+                yield DecodeStream(model, context, prompt_ids, prompt.top_k, waited_ms)
         finally:
             self.open_streams -= 1
             metrics.open_streams.dec()

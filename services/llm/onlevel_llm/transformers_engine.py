@@ -11,11 +11,11 @@ from transformers import AutoModelForCausalLM
 from onlevel_llm.engine import MAX_TOP_K, TopK
 from onlevel_llm.fused_layers import fuse_layers
 from onlevel_llm.kv_cache import ATTENTION, KvCache, Segment
-from onlevel_llm.settings import LlmSettings
 from onlevel_runtime import metrics
 from onlevel_runtime.batching import Batcher
 from onlevel_runtime.models import TORCH_THREAD, choose_device, choose_dtype, on_torch_thread
 from onlevel_runtime.prefixes import shared_length
+from onlevel_settings.llm import LlmSettings
 
 # A long prompt enters in pieces, so that it never stalls the replies in progress for long.
 PROMPT_PIECE_TOKENS = 256
@@ -112,7 +112,7 @@ class _Context:
         queue_ms = 0.0
         for start, end in pairwise(cuts):
             segment = Segment(cache, start, token_ids[start:end])
-            done = await self._engine.batcher.submit(segment, end - start, regular=self)
+            done = await self._engine.batcher.submit(segment, end - start, stream=self)
             cache.token_ids += segment.token_ids
             queue_ms += done.queue_ms
         return TopK(*done.result, queue_ms)

@@ -12,9 +12,9 @@ from typing import Any
 
 from onlevel.errors import FailedPrecondition, Unavailable
 from onlevel_llm.engine import MAX_TOP_K, TopK
-from onlevel_llm.settings import LlmSettings
 from onlevel_llm.vllm_blocks import Blocks
 from onlevel_runtime.batching import Batcher
+from onlevel_settings.llm import LlmSettings
 
 # A stream silent for this long gives up its blocks. It can still go on, from the prefix cache.
 IDLE_S = 10.0
@@ -116,7 +116,7 @@ class _Context:
             queue_ms = await self._make_room(len(token_ids))
             question = (self, list(token_ids))
             while True:
-                done = await self._engine.batcher.submit(question, 1, regular=self)
+                done = await self._engine.batcher.submit(question, 1, stream=self)
                 queue_ms += done.queue_ms
                 if done.result:
                     return replace(done.result, queue_ms=queue_ms)

@@ -63,7 +63,7 @@ class Answer:
         for head in held[:-1]:
             if self._can_spare(head.text, draft.text):
                 step = await self.decoder.step(head, self.task.options.seed)
-                for index, token in enumerate(step.offer.token_bytes):
+                for index, token in enumerate(step.top_k.token_bytes):
                     if token == b"." and step.fusion.shortfall(index) <= MAX_FULL_STOP_SHORTFALL:
                         return self.decoder.extend(step, index)
         return draft

@@ -63,7 +63,7 @@ class Candidates:
     predictor: PredictorClient
 
 
-Cost: TypeAlias = Callable[[Candidates], Awaitable[list[float]]]
+CostTerm: TypeAlias = Callable[[Candidates], Awaitable[list[float]]]
 
 
 async def difficulty(candidates: Candidates) -> list[float]:

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 from onlevel.v1.llm_pb2 import DecodeResponse
 from onlevel_meter.sentences import ends_sentence
 from onlevel_orchestrator.fusion import Fusion
-from onlevel_orchestrator.offers import Offers
 from onlevel_orchestrator.options import Options
 from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
+from onlevel_orchestrator.top_k import TopKStream
 
 # In hard words. When a step costs nearly a whole one, every good way on is too hard: after " vol"
 # comes "cano" or nonsense. The remedy is at the step before.
@@ -38,7 +38,7 @@ class Step:
     """One place in the reply, and the choice made there."""
 
     prefix: Prefix
-    offer: DecodeResponse
+    top_k: DecodeResponse
     fusion: Fusion
     choice: int = -1
     tried: dict[int, "Step"] = field(default_factory=dict)
@@ -63,13 +63,13 @@ class Step:
     @property
     def starts_sentence(self) -> bool:
         """Only the next token can tell: after "It is 3." the LLM may want to write "14"."""
-        token = self.offer.token_bytes[self.fusion.uncontrolled]
+        token = self.top_k.token_bytes[self.fusion.uncontrolled]
         return ends_sentence(self.prefix.text, token.decode(errors="replace"))
 
 
 @dataclass
 class Decoder:
-    offers: Offers
+    llm: TopKStream
     options: Options
     fusion: type[Fusion] = Fusion
 
@@ -93,7 +93,7 @@ class Decoder:
             prefix = self.extend(step, step.choice)
             pending.append(step)
             # Going back beyond the start of a word doubles the steps lost, and gains little.
-            starts_word = step.offer.token_bytes[step.choice].startswith(b" ")
+            starts_word = step.top_k.token_bytes[step.choice].startswith(b" ")
             while len(pending) > min(revocable, 1 if starts_word else revocable):
                 yield self._settle(pending.popleft())
             # After a token that has been tried, the candidates are already here.
@@ -102,16 +102,16 @@ class Decoder:
             yield self._settle(step)
 
     async def step(self, prefix: Prefix, seed: int, control: Control | None = None) -> Step:
-        offer = await self.offers.after(prefix.token_ids)
-        logits = filtered_logits(offer.token_ids, offer.logits, prefix.token_ids, self.options)
-        noise = gumbel_noise(seed, len(prefix.token_ids), offer.token_ids)
-        costs = control and partial(_costs, control, prefix, offer)
-        return Step(prefix, offer, self.fusion(logits, noise, self.options, costs))
+        top_k = await self.llm.top_k_after(prefix.token_ids)
+        logits = filtered_logits(top_k.token_ids, top_k.logits, prefix.token_ids, self.options)
+        noise = gumbel_noise(seed, len(prefix.token_ids), top_k.token_ids)
+        costs = control and partial(_costs, control, prefix, top_k)
+        return Step(prefix, top_k, self.fusion(logits, noise, self.options, costs))
 
     def extend(self, step: Step, index: int) -> Prefix:
-        offer, options = step.offer, self.options
-        limit = min(options.max_tokens, offer.max_reply_tokens)
-        token_id, token = offer.token_ids[index], offer.token_bytes[index]
+        top_k, options = step.top_k, self.options
+        limit = min(options.max_tokens, top_k.max_reply_tokens)
+        token_id, token = top_k.token_ids[index], top_k.token_bytes[index]
         return step.prefix.extend(token_id, token, options.stop, limit)
 
     def _settle(self, step: Step) -> Choice:
@@ -121,13 +121,13 @@ class Decoder:
 
     async def _run_ahead(self, step: Step) -> None:
         # The paper's fusion overrules the LLM too often for guessing to pay.
-        if self.offers.runs_ahead and self.fusion.lazy and step.fusion.needs_costs:
+        if self.llm.runs_ahead and self.fusion.lazy and step.fusion.needs_costs:
             guess = self.extend(step, step.fusion.leader)
             if not guess.finish_reason:
-                await self.offers.expect(guess.token_ids)
+                await self.llm.prefetch(guess.token_ids)
 
 
 async def _costs(
-    control: Control, prefix: Prefix, offer: DecodeResponse, indices: list[int]
+    control: Control, prefix: Prefix, top_k: DecodeResponse, indices: list[int]
 ) -> Sequence[float]:
-    return await control(prefix, [offer.token_bytes[index] for index in indices])
+    return await control(prefix, [top_k.token_bytes[index] for index in indices])

@@ -32,7 +32,7 @@ class Elaboration:
         """The reply with one more sentence, or finished if the LLM is. None if no attempt works."""
         lesson, seed = self.task.lesson, self.task.options.seed
         step = await decoder.step(reply, seed)
-        if not step.offer.token_bytes[step.fusion.uncontrolled]:
+        if not step.top_k.token_bytes[step.fusion.uncontrolled]:
             return reply.finish("stop")
         # The answer's hard words are the ones being taught, so they may come again.
         control = self.task.control(free=lesson.hard_lemmas(reply.text))

@@ -23,7 +23,8 @@ class ModelGlosses:
         self._cache = LRUCache[tuple[str, str], str](CACHED_GLOSSES)
 
     async def fill_in(self, reply: api.Reply, task: Task) -> None:
-        unexplained = [word for word in (*reply.hard_words, *reply.new_words) if not word.gloss]
+        words = *reply.words, *reply.hard_words, *reply.new_words
+        unexplained = [word for word in words if word.missed and not word.gloss]
         with suppress(*NO_ROOM):
             for lemma in list(dict.fromkeys(w.lemma for w in unexplained))[:MAX_WORDS_A_REPLY]:
                 key = task.options.level.language, lemma

@@ -1,7 +1,7 @@
 """What one reply may assume that its reader knows, and what it may teach them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -48,6 +48,10 @@ class Lesson:
 
     def score(self, text: str) -> Report:
         return self.meter.score(text, self.learner)
+
+    def explain(self, text: str, conversation: Sequence[Message]) -> Report:
+        """The score with glosses. The last message helps to choose among a word's senses."""
+        return self.meter.explain(text, self.learner, "".join(m.content for m in conversation[-1:]))
 
     def hard_lemmas(self, text: str) -> frozenset[str]:
         return frozenset(word.lemma for *_, word in self.read(text) if self.learner.misses(word))

@@ -1,11 +1,13 @@
 """A Generate request, checked and with its defaults filled in."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
 from onlevel.errors import InvalidArgument
+from onlevel.v1.common_pb2 import Message
 from onlevel.v1.orchestrator_pb2 import GenerateRequest
 from onlevel_meter.levels import Level
 
@@ -93,13 +95,17 @@ def _choice(field: str, name: str, default: Choice) -> Choice:
         raise InvalidArgument(f"{field}: must be one of {', '.join(type(default))}") from None
 
 
-def _check_texts(request: GenerateRequest) -> None:
-    if not 1 <= len(request.messages) <= MAX_MESSAGES:
-        raise InvalidArgument(f"messages: there must be 1 to {MAX_MESSAGES:,}")
-    if any(turn.role not in ("system", "user", "assistant") for turn in request.messages):
+def check_messages(messages: Sequence[Message], at_least: int) -> None:
+    if not at_least <= len(messages) <= MAX_MESSAGES:
+        raise InvalidArgument(f"messages: there must be {at_least} to {MAX_MESSAGES:,}")
+    if any(turn.role not in ("system", "user", "assistant") for turn in messages):
         raise InvalidArgument("messages: a role must be system, user or assistant")
-    if sum(len(turn.content) for turn in request.messages) > MAX_CHARACTERS:
+    if sum(len(turn.content) for turn in messages) > MAX_CHARACTERS:
         raise InvalidArgument(f"messages: more than {MAX_CHARACTERS:,} characters")
+
+
+def _check_texts(request: GenerateRequest) -> None:
+    check_messages(request.messages, at_least=1)
     if len(request.stop) > MAX_STOPS or any(len(stop) > MAX_STOP_LENGTH for stop in request.stop):
         raise InvalidArgument(f"stop: at most {MAX_STOPS} strings of {MAX_STOP_LENGTH} characters")
     if len(request.resume.token_ids) > MAX_TOKENS or len(request.resume.text) > MAX_CHARACTERS:

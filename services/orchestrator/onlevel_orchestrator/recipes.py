@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from onlevel_orchestrator.costs import (
-    Cost,
+    CostTerm,
     broken_character,
     classifier_logit,
     difficulty,
@@ -17,7 +17,7 @@ from onlevel_orchestrator.searches import Search, answer_first, easiest_of_sever
 class Recipe:
     prompt: tuple[str, ...]
     """The parts of prompts.toml that make up the system message."""
-    costs: tuple[Cost, ...]
+    costs: tuple[CostTerm, ...]
     search: Search
     fusion: type[Fusion] = Fusion
     model_glosses: bool = False

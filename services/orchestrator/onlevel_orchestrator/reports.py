@@ -16,13 +16,15 @@ def piece_proto(sent: Prefix, latest: Prefix) -> api.GenerateResponse:
 
 def reply_proto(task: Task, reply: Prefix) -> api.Reply:
     lesson = task.lesson
-    report = lesson.meter.explain(reply.text, lesson.learner, task.conversation[-1].content)
-    hard_words = [word_proto(word) for word in report.words if word.missed]
+    report = lesson.explain(reply.text, task.conversation)
+    words = [word_proto(word) for word in report.words]
+    hard_words = [word for word in words if word.missed]
     new_starts = {word.start for word in lesson.new_words(reply.text)}
     return api.Reply(
         text=reply.text,
         finish_reason=reply.finish_reason,
         tmr=report.tmr,
+        words=words,
         hard_words=hard_words,
         new_words=[word for word in hard_words if word.start in new_starts],
         prompt_tokens=task.prompt_tokens,

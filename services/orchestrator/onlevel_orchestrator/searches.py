@@ -8,19 +8,16 @@ from onlevel_orchestrator.answer import Answer
 from onlevel_orchestrator.closing import with_closing_question
 from onlevel_orchestrator.elaboration import Elaboration
 from onlevel_orchestrator.meaning import Meaning
+from onlevel_orchestrator.overgenerate import easiest_draft
 from onlevel_orchestrator.prefix import Prefix
-from onlevel_orchestrator.sampling import derived_seed
 from onlevel_orchestrator.task import Task
-
-OVERGENERATED_DRAFTS = 5
 
 Search: TypeAlias = Callable[[Task, Prefix], AsyncGenerator[Prefix]]
 
 
-async def token_by_token(task: Task, start: Prefix, attempt: int = 0) -> AsyncGenerator[Prefix]:
-    seed = derived_seed(task.options.seed, attempt)
+async def token_by_token(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
     async with task.decoder() as decoder:
-        async for choice in decoder.decode(start, seed, task.control()):
+        async for choice in decoder.decode(start, task.options.seed, task.control()):
             yield choice.prefix
 
 
@@ -49,21 +46,11 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
 
 
 async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
-    """Of several whole replies, the one with the lowest miss rate, then the shortest."""
-
-    async def draft(attempt: int) -> Prefix:
+    async def write(seed: int) -> Prefix:
         reply = start
-        async for prefix in token_by_token(task, start, attempt):
-            reply = prefix
+        async with task.decoder() as decoder:
+            async for choice in decoder.decode(start, seed):
+                reply = choice.prefix
         return reply
 
-    def rank(reply: Prefix) -> tuple[bool, float, int]:
-        # An empty reply has no hard words, and no use.
-        return not reply.text.strip(), task.lesson.score(reply.text).tmr, len(reply.token_ids)
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            drafts = [group.create_task(draft(n)) for n in range(OVERGENERATED_DRAFTS)]
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
-    yield min((each.result() for each in drafts), key=rank)
+    yield await easiest_draft(write, task.options.seed, task.lesson)

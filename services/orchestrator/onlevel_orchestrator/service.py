@@ -7,12 +7,13 @@ from importlib.metadata import version
 
 from onlevel.errors import InvalidArgument, ResourceExhausted
 from onlevel.v1 import orchestrator_pb2 as api
+from onlevel.v1.common_pb2 import Vocabulary
 from onlevel.v1.llm_pb2 import Prompt
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.costs import PredictorClient
 from onlevel_orchestrator.glosses import ModelGlosses
 from onlevel_orchestrator.lesson import Lesson, with_own_words
-from onlevel_orchestrator.options import MAX_CHARACTERS, Method, Options
+from onlevel_orchestrator.options import MAX_CHARACTERS, Method, Options, check_messages
 from onlevel_orchestrator.ports import Llm, Predictor
 from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.prompts import with_tutor_prompt
@@ -67,11 +68,10 @@ class Orchestrator:
     async def score(self, request: api.ScoreRequest) -> api.ScoreResponse:
         if len(request.text) > MAX_CHARACTERS:
             raise InvalidArgument(f"text: more than {MAX_CHARACTERS:,} characters")
-        learner, vocabulary = await self._learners.find(
-            Level.parse(request.level), request.vocabulary
-        )
+        check_messages(request.messages, at_least=0)
+        lesson, vocabulary = await self._lesson(request, new_words=0)
         return await asyncio.to_thread(
-            lambda: score_proto(self._meter.explain(request.text, learner), vocabulary.id)
+            lambda: score_proto(lesson.explain(request.text, request.messages), vocabulary.id)
         )
 
     async def info(self) -> api.InfoResponse:
@@ -89,18 +89,26 @@ class Orchestrator:
             },
         )
 
+    async def _lesson(
+        self, request: api.GenerateRequest | api.ScoreRequest, new_words: int
+    ) -> tuple[Lesson, Vocabulary]:
+        """What the request's learner knows. Generate and Score share this, so they agree."""
+        level = Level.parse(request.level)
+        learner, vocabulary = await self._learners.find(level, request.vocabulary)
+        learner = await asyncio.to_thread(with_own_words, self._meter, learner, request.messages)
+        return Lesson(self._meter, learner, new_words), vocabulary
+
     async def _write(
         self, request: api.GenerateRequest, options: Options, usage: api.Cost
     ) -> AsyncGenerator[api.GenerateResponse]:
         recipe, level = recipe_for(options), options.level
-        learner, vocabulary = await self._learners.find(level, request.vocabulary)
-        learner = await asyncio.to_thread(with_own_words, self._meter, learner, request.messages)
+        lesson, vocabulary = await self._lesson(request, options.new_words)
         messages = with_tutor_prompt(request.messages, level, self._meter, recipe.prompt)
         task = Task(
             conversation=request.messages,
             prompt=Prompt(messages=messages, language=level.language, top_k=options.top_k),
             options=options,
-            lesson=Lesson(self._meter, learner, options.new_words),
+            lesson=lesson,
             costs=recipe.costs,
             fusion=recipe.fusion,
             llm=self._llm,

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from onlevel.errors import InvalidArgument, ResourceExhausted
 from onlevel.v1.common_pb2 import Message
 from onlevel.v1.llm_pb2 import Prompt
-from onlevel_orchestrator.costs import RECENT_CHARACTERS, Candidates, Cost, PredictorClient
+from onlevel_orchestrator.costs import RECENT_CHARACTERS, Candidates, CostTerm, PredictorClient
 from onlevel_orchestrator.decoding import Control, Decoder
 from onlevel_orchestrator.fusion import Fusion
 from onlevel_orchestrator.lesson import Lesson
-from onlevel_orchestrator.offers import Offers
 from onlevel_orchestrator.options import Options
 from onlevel_orchestrator.ports import Llm
 from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.top_k import TopKStream
 
 NO_ROOM = ResourceExhausted, InvalidArgument
 """What the LLM raises for a prompt if its streams are all taken or its context is too short.
@@ -28,7 +28,7 @@ class Task:
     prompt: Prompt
     options: Options
     lesson: Lesson
-    costs: Sequence[Cost]
+    costs: Sequence[CostTerm]
     fusion: type[Fusion]
     llm: Llm
     predictor: PredictorClient
@@ -42,11 +42,11 @@ class Task:
         """Holds one of the LLM's streams: for the reply, unless another prompt is given."""
         async with (
             self.llm.open(prompt or self.prompt) as stream,
-            aclosing(Offers(stream, self.predictor.usage, self.runs_ahead)) as offers,
+            aclosing(TopKStream(stream, self.predictor.usage, self.runs_ahead)) as llm,
         ):
-            yield Decoder(offers, options or self.options, self.fusion)
+            yield Decoder(llm, options or self.options, self.fusion)
             if not prompt:
-                self.prompt_tokens = offers.prompt_tokens
+                self.prompt_tokens = llm.prompt_tokens
 
     def control(self, free: frozenset[str] = frozenset()) -> Control | None:
         """The sum of the costs. The lemmas in `free` count as known."""

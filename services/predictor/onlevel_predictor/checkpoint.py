@@ -14,8 +14,8 @@ from transformers import (
 from onlevel.errors import FailedPrecondition
 from onlevel_meter.levels import Language, Level
 from onlevel_predictor.classifier import Classifier, is_tiny
-from onlevel_predictor.settings import PredictorSettings
 from onlevel_runtime.models import choose_device, choose_dtype, loading
+from onlevel_settings.predictor import PredictorSettings
 
 SHIPPED = Path(__file__).parent / "checkpoints"
 FORMAT_VERSION = 1

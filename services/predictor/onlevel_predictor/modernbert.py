@@ -13,7 +13,7 @@ from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel_meter.levels import Level
 from onlevel_predictor.classifier import Classifier, at_or_below
 from onlevel_predictor.encoder import Text
-from onlevel_predictor.steps import steps
+from onlevel_predictor.text_pairs import text_pairs
 from onlevel_runtime.batching import Batcher
 from onlevel_runtime.models import TORCH_THREAD
 
@@ -47,7 +47,7 @@ class ModernBert:
         self, request: PredictRequest, level: Level, candidates: list[str]
     ) -> PredictResponse:
         column = self._column(level, exact=request.raw_logits)
-        taken = steps(request.prefix, candidates, level.language)
+        taken = text_pairs(request.prefix, candidates, level.language)
         response = PredictResponse()
         if request.raw_logits:
             verdicts = await self._judge({step.after for step in taken}, request, response)

@@ -17,7 +17,7 @@ from transformers import ModernBertForSequenceClassification
 
 from onlevel_predictor.cuda_graphs import Graphed
 from onlevel_predictor.encoder import MAX_TOKENS
-from onlevel_runtime.products import Layer, product
+from onlevel_runtime.linear import Layer, fused_linear
 
 
 class PackedModernBert:
@@ -29,8 +29,8 @@ class PackedModernBert:
         self._embeddings = body.embeddings.tok_embeddings.weight.detach()
         self._first_norm, self._last_norm = _norm(body.embeddings.norm), _norm(body.final_norm)
         self._blocks = [_Block(layer, config.num_attention_heads) for layer in body.layers]
-        self._head = [product(head.dense), head.act.forward, _norm(head.norm)]
-        self._head.append(product(model.classifier))
+        self._head = [fused_linear(head.dense), head.act.forward, _norm(head.norm)]
+        self._head.append(fused_linear(model.classifier))
         self._rotations = {block.kind: _rotation(model, block.kind) for block in self._blocks}
         on_cuda = self._device.type == "cuda"
         self._run = Graphed(self._forward) if on_cuda else self._forward
@@ -94,8 +94,11 @@ class _Block:
         self.kind: str = layer.attention_type
         self._heads = heads
         self._attention_norm, self._mlp_norm = _norm(layer.attn_norm), _norm(layer.mlp_norm)
-        self._qkv, self._out = product(_paired(layer.attn.Wqkv, heads)), product(layer.attn.Wo)
-        self._up, self._down = product(layer.mlp.Wi), product(layer.mlp.Wo)
+        self._qkv, self._out = (
+            fused_linear(_paired(layer.attn.Wqkv, heads)),
+            fused_linear(layer.attn.Wo),
+        )
+        self._up, self._down = fused_linear(layer.mlp.Wi), fused_linear(layer.mlp.Wo)
         self._activation: Layer = layer.mlp.act.forward
 
     def __call__(self, x: Tensor, rotation: Tensor, mask: Tensor) -> Tensor:

@@ -9,11 +9,11 @@ from onlevel.errors import InvalidArgument
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
-from onlevel_predictor.settings import PredictorName, PredictorSettings
 from onlevel_runtime import metrics
 from onlevel_runtime.lazy import lazy_model
 from onlevel_runtime.learners import Learners
 from onlevel_runtime.scores import FLOOR, HARD_WORD
+from onlevel_settings.predictor import PredictorName, PredictorSettings
 
 if TYPE_CHECKING:
     from onlevel_predictor.modernbert import ModernBert

@@ -25,10 +25,10 @@ class Done(Generic[Result]):
 
 
 @dataclass(frozen=True, slots=True)
-class _Ticket(Generic[Job, Result]):
+class _QueuedJob(Generic[Job, Result]):
     job: Job
     size: int
-    regular: Hashable | None
+    stream: Hashable | None
     arrival: float
     done: asyncio.Future[Done[Result]]
 
@@ -45,68 +45,68 @@ class Batcher(Generic[Job, Result]):
         self._run = run
         self._capacity = capacity
         self.thread = thread or ThreadPoolExecutor(max_workers=1)
-        self._queue: deque[_Ticket[Job, Result]] = deque()
+        self._queue: deque[_QueuedJob[Job, Result]] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._expected: set[Hashable] = set()
-        self._everyone_back = asyncio.Event()
-        self._patience_ends = 0.0
+        self._all_streams_queued = asyncio.Event()
+        self._wait_deadline = 0.0
 
-    async def submit(self, job: Job, size: int, regular: Hashable | None = None) -> Done[Result]:
+    async def submit(self, job: Job, size: int, stream: Hashable | None = None) -> Done[Result]:
         """Run `job` in a batch.
 
-        A `regular` is a caller that will be right back with its next job. The next batch waits a
+        A `stream` is a caller that will be right back with its next job. The next batch waits a
         little for it; otherwise regulars split into two groups that take turns at half the speed.
         """
         if len(self._queue) >= MAX_QUEUED_JOBS:
             raise ResourceExhausted(f"{MAX_QUEUED_JOBS:,} calls are waiting for the model")
         done: asyncio.Future[Done[Result]] = asyncio.get_running_loop().create_future()
-        self._queue.append(_Ticket(job, size, regular, time.perf_counter(), done))
-        self.stop_expecting(regular)
+        self._queue.append(_QueuedJob(job, size, stream, time.perf_counter(), done))
+        self.stop_expecting(stream)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return await done
 
-    def stop_expecting(self, regular: Hashable) -> None:
-        self._expected.discard(regular)
+    def stop_expecting(self, stream: Hashable) -> None:
+        self._expected.discard(stream)
         if not self._expected:
-            self._everyone_back.set()
+            self._all_streams_queued.set()
 
     async def _work(self) -> None:
         while self._queue:
-            await self._wait_for_regulars()
+            await self._wait_for_streams()
             if batch := self._take_batch():
                 await self._serve(batch)
 
-    async def _wait_for_regulars(self) -> None:
+    async def _wait_for_streams(self) -> None:
         if self._expected:
-            self._everyone_back.clear()
+            self._all_streams_queued.clear()
             with suppress(TimeoutError):
-                async with asyncio.timeout(self._patience_ends - time.perf_counter()):
-                    await self._everyone_back.wait()
+                async with asyncio.timeout(self._wait_deadline - time.perf_counter()):
+                    await self._all_streams_queued.wait()
 
-    def _take_batch(self) -> list[_Ticket[Job, Result]]:
-        batch: list[_Ticket[Job, Result]] = []
+    def _take_batch(self) -> list[_QueuedJob[Job, Result]]:
+        batch: list[_QueuedJob[Job, Result]] = []
         room = self._capacity
         while self._queue and (self._queue[0].size <= room or not batch):
-            ticket = self._queue.popleft()
-            if not ticket.done.cancelled():
-                batch.append(ticket)
-                room -= ticket.size
+            queued = self._queue.popleft()
+            if not queued.done.cancelled():
+                batch.append(queued)
+                room -= queued.size
         return batch
 
-    async def _serve(self, batch: list[_Ticket[Job, Result]]) -> None:
+    async def _serve(self, batch: list[_QueuedJob[Job, Result]]) -> None:
         start = time.perf_counter()
         running = asyncio.wrap_future(self.thread.submit(self._run, [t.job for t in batch]))
         await asyncio.wait([running])
         end = time.perf_counter()
-        self._patience_ends = end + (end - start) / 2
-        self._expected = {t.regular for t in batch if t.regular and not t.done.cancelled()}
-        size = sum(ticket.size for ticket in batch)
-        for index, ticket in enumerate(batch):
-            if ticket.done.cancelled():
+        self._wait_deadline = end + (end - start) / 2
+        self._expected = {t.stream for t in batch if t.stream and not t.done.cancelled()}
+        size = sum(queued.size for queued in batch)
+        for index, queued in enumerate(batch):
+            if queued.done.cancelled():
                 continue
             if error := running.exception():
-                ticket.done.set_exception(error)
+                queued.done.set_exception(error)
             else:
-                queue_ms = (start - ticket.arrival) * 1000
-                ticket.done.set_result(Done(running.result()[index], queue_ms, size))
+                queue_ms = (start - queued.arrival) * 1000
+                queued.done.set_result(Done(running.result()[index], queue_ms, size))

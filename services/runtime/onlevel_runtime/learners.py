@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from onlevel.errors import InvalidArgument, NotFound
 from onlevel.v1 import common_pb2
 from onlevel.vocabulary import content_hash
-from onlevel_meter.learner import Learner, Vocabulary
+from onlevel_meter.learner import Learner, VocabularyIndex
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
 from onlevel_runtime.lazy import Lazy
@@ -22,7 +22,7 @@ CACHED_WORDS = 2_000_000
 @dataclass(frozen=True)
 class _Entry:
     words: common_pb2.Vocabulary
-    index: Lazy[Vocabulary]
+    index: Lazy[VocabularyIndex]
 
     def size(self) -> int:
         # The constant keeps a flood of tiny vocabularies bounded too.

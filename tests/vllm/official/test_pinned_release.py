@@ -22,8 +22,8 @@ from onlevel.errors import FailedPrecondition
 from onlevel_cluster.profile import load_profile
 from onlevel_llm.engine import MAX_TOP_K
 from onlevel_llm.layout import check_layout
-from onlevel_llm.settings import LlmSettings
 from onlevel_llm.vllm_engine import VllmEngine, engine_arguments
+from onlevel_settings.llm import LlmSettings
 
 ROOT = Path(__file__).parents[3]
 BLOCK_TOKENS = 16

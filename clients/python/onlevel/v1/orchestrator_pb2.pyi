@@ -220,6 +220,7 @@ class Reply(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     COST_FIELD_NUMBER: _builtins.int
     VOCABULARY_ID_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The whole text."""
     finish_reason: _builtins.str
@@ -246,6 +247,10 @@ class Reply(_message.Message):
     def cost(self) -> Global___Cost:
         """Where the time went."""
 
+    @_builtins.property
+    def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Word]:
+        """Every word, in order, as `Score` gives them for this text and these messages."""
+
     def __init__(
         self,
         *,
@@ -259,10 +264,11 @@ class Reply(_message.Message):
         seed: _builtins.int = ...,
         cost: Global___Cost | None = ...,
         vocabulary_id: _builtins.str = ...,
+        words: _abc.Iterable[Global___Word] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["completion_tokens", b"completion_tokens", "cost", b"cost", "finish_reason", b"finish_reason", "hard_words", b"hard_words", "new_words", b"new_words", "prompt_tokens", b"prompt_tokens", "seed", b"seed", "text", b"text", "tmr", b"tmr", "vocabulary_id", b"vocabulary_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["completion_tokens", b"completion_tokens", "cost", b"cost", "finish_reason", b"finish_reason", "hard_words", b"hard_words", "new_words", b"new_words", "prompt_tokens", b"prompt_tokens", "seed", b"seed", "text", b"text", "tmr", b"tmr", "vocabulary_id", b"vocabulary_id", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -407,6 +413,7 @@ class ScoreRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     LEVEL_FIELD_NUMBER: _builtins.int
     VOCABULARY_FIELD_NUMBER: _builtins.int
+    MESSAGES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Plain text or markdown."""
     level: _builtins.str
@@ -415,16 +422,23 @@ class ScoreRequest(_message.Message):
     def vocabulary(self) -> _common_pb2.Vocabulary:
         """The learner's own words."""
 
+    @_builtins.property
+    def messages(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Message]:
+        """The conversation that the text answers, if any. As in `Generate`, the words that the learner
+        has used in it count as known.
+        """
+
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         level: _builtins.str = ...,
         vocabulary: _common_pb2.Vocabulary | None = ...,
+        messages: _abc.Iterable[_common_pb2.Message] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["vocabulary", b"vocabulary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["level", b"level", "text", b"text", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["level", b"level", "messages", b"messages", "text", b"text", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,8 +5,10 @@ import warnings
 
 from onlevel.v1 import predictor_pb2 as onlevel_dot_v1_dot_predictor__pb2
 
-GRPC_GENERATED_VERSION = '1.86.1'
+GRPC_GENERATED_VERSION = '1.63.2'
 GRPC_VERSION = grpc.__version__
+EXPECTED_ERROR_RELEASE = '1.65.0'
+SCHEDULED_RELEASE_DATE = 'June 25, 2024'
 _version_not_supported = False
 
 try:
@@ -16,16 +18,19 @@ except ImportError:
     _version_not_supported = True
 
 if _version_not_supported:
-    raise RuntimeError(
+    warnings.warn(
         f'The grpc package installed is at version {GRPC_VERSION},'
-        + ' but the generated code in onlevel/v1/predictor_pb2_grpc.py depends on'
+        + f' but the generated code in onlevel/v1/predictor_pb2_grpc.py depends on'
         + f' grpcio>={GRPC_GENERATED_VERSION}.'
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
+        + f' This warning will become an error in {EXPECTED_ERROR_RELEASE},'
+        + f' scheduled for release on {SCHEDULED_RELEASE_DATE}.',
+        RuntimeWarning
     )
 
 
-class PredictorServiceStub:
+class PredictorServiceStub(object):
     """Judges continuations of a text for a learner.
     """
 
@@ -42,7 +47,7 @@ class PredictorServiceStub:
                 _registered_method=True)
 
 
-class PredictorServiceServicer:
+class PredictorServiceServicer(object):
     """Judges continuations of a text for a learner.
     """
 
@@ -65,11 +70,10 @@ def add_PredictorServiceServicer_to_server(servicer, server):
     generic_handler = grpc.method_handlers_generic_handler(
             'onlevel.v1.PredictorService', rpc_method_handlers)
     server.add_generic_rpc_handlers((generic_handler,))
-    server.add_registered_method_handlers('onlevel.v1.PredictorService', rpc_method_handlers)
 
 
  # This class is part of an EXPERIMENTAL API.
-class PredictorService:
+class PredictorService(object):
     """Judges continuations of a text for a learner.
     """
 

@@ -10,12 +10,7 @@ let lastVocabulary = {};
 
 /** Streams the next reply to `onText`, and returns the server's report on it. */
 export async function generate({ rounds, message, vocabulary, onText, signal, ...options }) {
-  const earlier = rounds.slice(-REMEMBERED_ROUNDS).flatMap((round) => [
-    { role: "user", content: round.message },
-    { role: "assistant", content: round.text },
-  ]);
-  const messages = [...earlier, { role: "user", content: message }];
-  const body = { messages, stream: true, ...options };
+  const body = { messages: messagesOf(rounds, message), stream: true, ...options };
   const { response, remember } = await postJson("v1/chat/completions", body, vocabulary, signal);
   for await (const chunk of events(response)) {
     if (chunk.error) throw new Error(chunk.error.message);
@@ -25,9 +20,19 @@ export async function generate({ rounds, message, vocabulary, onText, signal, ..
   throw new Error("The reply broke off.");
 }
 
-export async function score(text, level, vocabulary) {
-  const { response, remember } = await postJson("v1/score", { text, level }, vocabulary);
+/** The report on a reply that was stopped before the server sent its own. */
+export async function score(text, { rounds, message, level, vocabulary }) {
+  const body = { text, level, messages: messagesOf(rounds, message) };
+  const { response, remember } = await postJson("v1/score", body, vocabulary);
   return remember(await response.json());
+}
+
+function messagesOf(rounds, message) {
+  const earlier = rounds.slice(-REMEMBERED_ROUNDS).flatMap((round) => [
+    { role: "user", content: round.message },
+    { role: "assistant", content: round.text },
+  ]);
+  return [...earlier, { role: "user", content: message }];
 }
 
 export async function readWords(file, options) {

@@ -57,18 +57,12 @@ async function write(round, method) {
   try {
     const { signal } = draft.stopper;
     const request = { rounds, message, level, method, seed, vocabulary, onText, signal };
-    const report = await generate(request).catch((error) => {
+    const { words } = await generate(request).catch((error) => {
       if (!signal.aborted) throw error;
       if (!draft.text) throw new Error("Stopped.");
+      return score(draft.text, request);
     });
-    const { words } = await score(draft.text, level, vocabulary);
-    // The report also counts the words that the learner has used as known.
-    const hard = report && new Map(report.hard_words.map((word) => [word.start, word]));
-    for (const word of hard ? words : []) {
-      const { gloss = word.gloss, gloss_from_model: fromModel } = hard.get(word.start) ?? {};
-      word.missed = hard.has(word.start);
-      word.gloss = fromModel ? `${gloss} (from the model)` : gloss;
-    }
+    for (const word of words) if (word.gloss_from_model) word.gloss += " (from the model)";
     drafts.delete(key);
     store.update((state) => {
       if (position() >= 0) state[lang].rounds[position()][method] = { text: draft.text, words };

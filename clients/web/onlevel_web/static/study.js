@@ -1,6 +1,6 @@
 // Study mode. A session is stored and exported in one shape, which `onlevel eval study` reads.
 
-import { generate, score } from "./api.js";
+import { generate } from "./api.js";
 import { mountComposer } from "./composer.js";
 import { button, byId, element, fill } from "./dom.js";
 import { LANGUAGES, languageOf } from "./languages.js";
@@ -47,8 +47,7 @@ async function send(message) {
   render();
   try {
     // Shown only when whole: one method can't stream, and would give itself away.
-    const { text, seed } = await generate({ rounds, message, level, method });
-    const { words } = await score(text, level);
+    const { text, seed, words } = await generate({ rounds, message, level, method });
     if (pending !== own || store.state.open !== id) return;
     const spans = words.map(({ start, end }) => ({ start, end }));
     const round = { message, text, seed, words: spans, marked: [], understood: null };

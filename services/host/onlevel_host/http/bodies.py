@@ -33,20 +33,11 @@ class Body(BaseModel, strict=True):
             raise InvalidArgument(f"{field}: {error['msg']}") from None
 
 
-class Vocabulary(Body):
+class VocabularyBody(Body):
     id: str = ""
     known: _Strings = Field(default_factory=list)
     unknown: _Strings = Field(default_factory=list)
     replaces_level: bool = False
-
-
-class ScoreBody(Body):
-    text: str
-    level: str
-    vocabulary: Vocabulary | None = None
-
-    def proto(self) -> ScoreRequest:
-        return ScoreRequest(**self.model_dump())
 
 
 def _as_parts(content: object) -> object:
@@ -74,6 +65,17 @@ class Message(Body):
         return common_pb2.Message(role=role, content="\n".join(p.text for p in self.content or []))
 
 
+class ScoreBody(Body):
+    text: str
+    level: str
+    vocabulary: VocabularyBody | None = None
+    messages: list[Message] = Field([], max_length=MAX_MESSAGES, fail_fast=True)
+
+    def proto(self) -> ScoreRequest:
+        messages = [message.proto() for message in self.messages]
+        return ScoreRequest(messages=messages, **self.model_dump(exclude={"messages"}))
+
+
 class StreamOptions(Body):
     include_usage: bool | None = None
 
@@ -95,7 +97,7 @@ class SharedOptions(Body):
     stop: Annotated[_Strings, BeforeValidator(_as_list)] | None = None
     seed: _Int64 | None = None
     new_words: _Int32 | None = None
-    vocabulary: Vocabulary | None = None
+    vocabulary: VocabularyBody | None = None
 
 
 class ChatBody(SharedOptions):

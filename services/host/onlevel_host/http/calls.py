@@ -15,7 +15,7 @@ from onlevel.errors import DeadlineExceeded, OnlevelError, Unavailable
 from onlevel_host.access import REQUEST_ID_HEADER, Gate, request_id
 from onlevel_host.http.errors import TooLarge, error_body, status_of
 from onlevel_host.http.origins import check_origin
-from onlevel_host.settings import Settings
+from onlevel_settings import Settings
 
 MAX_BODY_BYTES = 16 << 20
 

@@ -22,6 +22,7 @@ class HttpServer(uvicorn.Server):
     def __init__(self, services: Services, port: int, *, chat: bool) -> None:
         settings, self.phase = services.settings, Phase.LOADING
         self._drain_s = settings.drain_s
+        self._shares_port = settings.share_ports
         config = uvicorn.Config(
             make_app(services, lambda: self.phase, chat=chat),
             # Unlike httptools, h11 limits the size of headers.
@@ -59,6 +60,12 @@ class HttpServer(uvicorn.Server):
     async def drain(self) -> None:
         """Refuse new calls, and give those in progress `drain_s` to finish."""
         self.phase = Phase.DRAINING
+        if self._shares_port and self.started:
+            # The kernel sends new connections to the other servers only once this one has closed.
+            for listener in self.servers:
+                listener.close()
+            for connection in list(self.server_state.connections):
+                connection.shutdown()
         if self.server_state.tasks:
             await asyncio.wait(self.server_state.tasks, timeout=self._drain_s)
 

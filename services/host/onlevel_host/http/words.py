@@ -9,8 +9,8 @@ from onlevel.errors import ResourceExhausted
 from onlevel_host.http.bodies import ScoreBody
 from onlevel_host.http.calls import Call
 from onlevel_host.http.errors import TooLarge
+from onlevel_importers import parse_word_list
 from onlevel_meter.levels import Level
-from onlevel_meter.wordlists import parse_word_list
 from onlevel_orchestrator.service import Orchestrator
 
 MAX_UPLOAD_BYTES = 256 << 20

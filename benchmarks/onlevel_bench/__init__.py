@@ -1,0 +1,1 @@
+"""`onlevel bench`: the benchmarks behind docs/performance.md. They need no server."""

@@ -1,1 +1,0 @@
-"""Load tests for a running server, and benchmarks of the engine."""

@@ -1,0 +1,119 @@
+"""Anki packages (.apkg, .colpkg): a zip that holds an SQLite collection."""
+
+import json
+import sqlite3
+import tempfile
+import zipfile
+import zlib
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+from typing import IO, BinaryIO
+
+import zstandard
+
+from onlevel.errors import InvalidArgument, ResourceExhausted
+from onlevel_importers.sheet import MAX_ROWS, Sheet
+from onlevel_importers.tables import Row
+
+MAX_COLLECTION_BYTES = 512 << 20
+# Newest first: newer packages keep a decoy under the oldest name.
+_COLLECTIONS = ("collection.anki21b", "collection.anki21", "collection.anki2")
+_REVIEW_CARD = 2
+_COMPUTED = """select 1 from sqlite_master as object, pragma_table_xinfo(object.name) as field
+    where object.type = 'view' or field.hidden"""
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    zstandard.ZstdError,
+    sqlite3.Error,
+    EOFError,
+    OSError,
+    RuntimeError,  # an encrypted member or an unknown zip feature
+    # Values of the wrong type in the collection.
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
+
+
+def read_package(file: BinaryIO, *, learned_only: bool) -> list[Sheet]:
+    """A sheet for each note type. Media is never unpacked."""
+    with tempfile.TemporaryDirectory(prefix="onlevel-") as folder:
+        path = Path(folder, "collection")
+        try:
+            _unpack(file, path)
+            with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+                return _read_notes(database, learned_only)
+        except _DAMAGE as error:
+            raise InvalidArgument(f"the Anki package is damaged ({error})") from None
+
+
+def _unpack(file: BinaryIO, path: Path) -> None:
+    with zipfile.ZipFile(file) as archive:
+        name = next((name for name in _COLLECTIONS if name in archive.namelist()), None)
+        if name is None:
+            raise InvalidArgument("this archive is no Anki package; save a spreadsheet as CSV")
+        # zipfile puts no bound on what one read of its other methods unpacks.
+        if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError("Anki does not use this compression method")
+        with archive.open(name) as member:
+            packed = name.endswith("b")
+            zstd = zstandard.ZstdDecompressor()
+            _copy(zstd.stream_reader(member, read_across_frames=True) if packed else member, path)
+
+
+def _copy(source: IO[bytes], path: Path) -> None:
+    header = source.read(100)
+    if not header.startswith(b"SQLite format 3\0"):
+        raise ValueError("its collection is not a database")
+    # Page size times page count lets a large collection be refused unread. Old ones declare none.
+    page_size = int.from_bytes(header[16:18])
+    declared = int.from_bytes(header[28:32]) * (65536 if page_size == 1 else page_size)
+    with path.open("wb") as target:
+        target.write(header)
+        while chunk := source.read(1 << 20):
+            if max(declared, target.tell() + len(chunk)) > MAX_COLLECTION_BYTES:
+                limit = f"{MAX_COLLECTION_BYTES >> 20} MiB"
+                raise ResourceExhausted(f"the collection is over {limit}; export a single deck")
+            target.write(chunk)
+
+
+def _read_notes(database: sqlite3.Connection, learned_only: bool) -> list[Sheet]:
+    database.create_collation("unicase", lambda a, b: (a > b) - (a < b))
+    database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 16 << 20)
+    # A view or a computed column could make a small file take any time to read.
+    if database.execute(_COMPUTED).fetchone():
+        raise ValueError("its collection has computed columns")
+    if database.execute("select count(*) from notes").fetchone()[0] > MAX_ROWS:
+        raise ResourceExhausted(f"there are more than {MAX_ROWS:,} notes; export a single deck")
+
+    is_current = database.execute("select 1 from sqlite_master where name = 'notetypes'").fetchone()
+    sheets = _note_types(database) if is_current else _legacy_note_types(database)
+    query = "select nid from cards where type = ?"
+    learned = {note for (note,) in database.execute(query, [_REVIEW_CARD])}
+    notes = database.execute("select id, mid, flds from notes order by id")
+    for number, (note, note_type, fields) in enumerate(notes, 1):
+        sheets[note_type].rows.append(Row(number, fields.split("\x1f")))
+        if learned_only and note not in learned:
+            sheets[note_type].left_out[number] = "not learned yet"
+    if learned_only and not learned:
+        raise InvalidArgument("no card is learned yet; export with scheduling information")
+    return [sheet for sheet in sheets.values() if sheet.rows]
+
+
+def _note_types(database: sqlite3.Connection) -> dict[int, Sheet]:
+    fields = defaultdict(list)
+    for note_type, name in database.execute("select ntid, name from fields order by ord"):
+        fields[note_type].append(str(name))
+    note_types = database.execute("select id, name from notetypes")
+    return {key: Sheet([], fields[key], str(name), "note") for key, name in note_types}
+
+
+def _legacy_note_types(database: sqlite3.Connection) -> dict[int, Sheet]:
+    models = json.loads(database.execute("select models from col").fetchone()[0])
+    return {
+        int(key): Sheet([], [str(field["name"]) for field in model["flds"]], model["name"], "note")
+        for key, model in models.items()
+    }

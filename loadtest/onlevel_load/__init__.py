@@ -1,0 +1,1 @@
+"""`onlevel load`: load tests that operators run against a running server."""

@@ -1,7 +1,0 @@
-"""Vocabulary files: Anki packages and text exports, tables and plain lists."""
-
-from onlevel_meter.wordlists.reader import parse_word_list, read_word_list
-from onlevel_meter.wordlists.tables import Row, read_rows
-from onlevel_meter.wordlists.wordlist import Skipped, WordList
-
-__all__ = ["Row", "Skipped", "WordList", "parse_word_list", "read_rows", "read_word_list"]

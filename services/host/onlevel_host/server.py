@@ -1,0 +1,59 @@
+"""One process's gRPC and HTTP servers, started and stopped together."""
+
+import asyncio
+import gc
+from contextlib import AsyncExitStack
+
+from onlevel.v1.predictor_pb2 import PredictRequest
+from onlevel_host.assembly import Services
+from onlevel_host.grpc_server import GrpcServer, Role
+from onlevel_host.http.calls import Phase
+from onlevel_host.http.server import HttpServer
+from onlevel_llm.service import LlmService
+from onlevel_meter.learner import Learner
+from onlevel_meter.levels import Language
+from onlevel_predictor.service import PredictorService
+
+
+class Server:
+    """The lifecycle that `onlevel serve` and a Ray replica share: start, set_ready, stop."""
+
+    def __init__(self, services: Services, role: Role, http_port: int | None) -> None:
+        """Binds the ports. Without `http_port`, there is no HTTP server."""
+        self.grpc = GrpcServer(services, role)
+        self.http: HttpServer | None = None
+        if http_port is not None:
+            self.http = HttpServer(services, http_port, chat=role.has_orchestrator)
+        self._running = AsyncExitStack()
+
+    async def start(self) -> None:
+        """Accepts calls. The health checks fail until `set_ready`."""
+        if self.http:
+            await self._running.enter_async_context(self.http.running())
+        await self.grpc.start()
+
+    async def set_ready(self, ready: bool) -> None:
+        if self.http:
+            self.http.phase = Phase.READY if ready else Phase.LOADING
+        await self.grpc.set_ready(ready)
+
+    async def stop(self) -> None:
+        """Takes no new calls, and gives those in progress `drain_s` to finish."""
+        async with self._running:
+            await asyncio.gather(self.grpc.stop(), *([self.http.drain()] if self.http else []))
+
+
+async def warm_up(services: Services, role: Role) -> None:
+    """Loads all but the default chat models, which wait until their language is asked for."""
+    if role is not Role.LLM:
+        for level in (language.levels[0] for language in Language):
+            await asyncio.to_thread(services.learners.meter.score, "a", Learner(level))
+            if isinstance(services.predictor, PredictorService):
+                # The first reaches the classifier, and the second the index of unfinished words.
+                await services.predictor.predict(PredictRequest(level=level, candidates=["", "xq"]))
+    named = role is not Role.PREDICTOR and services.settings.llm.model
+    if named and isinstance(services.llm, LlmService):
+        await services.llm.load(Language.ENGLISH)
+    # What has loaded stays for good, and walking it would stop every reply for 200 ms at a time.
+    gc.collect()
+    gc.freeze()
