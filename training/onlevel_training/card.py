@@ -39,7 +39,7 @@ def model_card(
         "\n".join(data),
         "The meter gives a sentence the level of its hardest word. Figures for labels from the "
         "meter show\nagreement with the meter, not with learners.",
-        "## TrainingRecipe",
+        "## Recipe",
         _table(["setting", "value"], [[k, str(v)] for k, v in (settings | facts).items()]),
         '## Figures on held-out sentences\n\nEach column asks "at or below this level?".',
     ]
