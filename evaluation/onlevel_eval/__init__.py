@@ -1,1 +1,1 @@
-"""`onlevel eval`: what control does to the truth and the difficulty of replies."""
+"""`onlevel eval`: measures how difficulty control changes replies' accuracy and difficulty."""

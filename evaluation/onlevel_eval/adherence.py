@@ -20,7 +20,8 @@ from onlevel_meter.meter import Meter
 from onlevel_meter.sentences import split_sentences
 
 DEFAULT_THRESHOLDS = Path(__file__).with_name("thresholds.json")
-# Without a parser, a clause is counted for each sentence and for each word that opens another.
+# There is no parser, so clauses are estimated: one for each sentence, plus one for each conjunction
+# or relative pronoun that this pattern finds.
 _CLAUSE_OPENER = re.compile(
     r"(?<=[\w,] )(?:because|although|though|while|when|where|if|unless|whether|which|who|whom|whose"
     r"|(?:and|but|or|so|that)(?= (?:I|you|he|she|it|we|they|there)\b))\b"
@@ -28,7 +29,7 @@ _CLAUSE_OPENER = re.compile(
 
 
 class Limits(BaseModel):
-    """One level's thresholds, under the benchmark's names."""
+    """One level's thresholds. The field names follow the benchmark's."""
 
     cap_one_above: float
     cap_two_plus: float
@@ -36,24 +37,29 @@ class Limits(BaseModel):
     grammar_hits_allowed: int
     syntax_bands: dict[str, tuple[float, float]]
     floor_advanced_share: float | None = None
-    """Our floor for C1. It is reported beside the benchmark's verdict, and does not change it."""
+    """The minimum `advanced_share` at C1 and above, which onlevel adds to the benchmark.
+
+    It is reported beside the benchmark's verdict, and does not change that verdict.
+    """
 
 
 Thresholds = TypeAdapter(dict[Level, Limits])
 
 
 class LevelProfile(NamedTuple):
-    """A text as seen from one level."""
+    """A text's vocabulary, grammar and syntax statistics, relative to one target level."""
 
     sentences: int
     words: int
     one_above: int
     two_plus: int
-    """Two or more levels above, or unlisted."""
+    """The number of words that are two or more levels above the target, or in no word list."""
     top_bands_share: float
+    """The share of words at the target level or one level below it."""
     advanced_share: float
-    """Of words at B1 or above, or unlisted."""
+    """The share of words that are at B1 or above, or in no word list."""
     grammar_hits: int
+    """The number of grammar constructions above the target level."""
     syntax: dict[str, float]
 
 
@@ -92,8 +98,11 @@ def profile(text: str, level: Level, lists: Lists, meter: Meter) -> LevelProfile
     )
 
 
-def ceiling_load(text: LevelProfile, cap_one_above: float, cap_two_plus: float) -> float:
-    """At most 1 while the text is within both ceilings. Each allows at least one word."""
+def ceiling_ratio(text: LevelProfile, cap_one_above: float, cap_two_plus: float) -> float:
+    """The ratio of hard words to the number allowed, for whichever of the two ceilings is worse.
+
+    A text passes both ceilings if this is at most 1. Each ceiling allows at least one word.
+    """
     return max(
         text.one_above / max(cap_one_above * text.words, 1),
         text.two_plus / max(cap_two_plus * text.words, 1),
@@ -101,7 +110,7 @@ def ceiling_load(text: LevelProfile, cap_one_above: float, cap_two_plus: float) 
 
 
 def grade(text: LevelProfile, limits: Limits) -> dict[str, float]:
-    vocabulary = _clip((3 - ceiling_load(text, limits.cap_one_above, limits.cap_two_plus)) / 2)
+    vocabulary = _clip((3 - ceiling_ratio(text, limits.cap_one_above, limits.cap_two_plus)) / 2)
     if limits.floor_min_share:
         vocabulary *= _clip(text.top_bands_share / limits.floor_min_share)
     grammar = _clip(1 - 0.5 * (text.grammar_hits - limits.grammar_hits_allowed))

@@ -1,4 +1,7 @@
-"""The notation for who speaks and how: `fudge,lambda=0.5/0.8,predictor=both`."""
+"""Parses arm specifications such as `fudge,lambda=0.5/0.8,predictor=both`.
+
+An arm is one configuration under comparison: a model, a method and its request options.
+"""
 
 import json
 import os
@@ -38,7 +41,7 @@ class Source:
 class Arm:
     name: str
     family: str
-    """The name without λ. A family's arms lie on one curve."""
+    """The arm's name without its λ. Arms that differ only in λ are plotted as one curve."""
     source: Source = field(default_factory=Source)
     options: dict[str, Any] = field(default_factory=dict)
 
@@ -50,12 +53,13 @@ class Arm:
             raise InvalidArgument(f"{self.name}: {str(error).splitlines()[0]}") from None
 
     @property
-    def checked(self) -> Options:
+    def parsed_options(self) -> Options:
+        """The arm's options, validated and with the server's defaults filled in."""
         return Options.parse(self.request([{"role": "user", "content": ""}], Level.A1, 0))
 
 
 def parse_arms(specs: Iterable[str], **defaults: Any) -> list[Arm]:
-    """An arm for each λ of each spec, in order and without repeats."""
+    """Expands each specification into one arm per λ value, in order and without duplicates."""
     arms = {}
     for spec in specs:
         parts = [part.strip() for part in spec.split(",")]
@@ -81,7 +85,7 @@ def parse_arm(name: str, family: str = "", **defaults: Any) -> Arm:
         raise InvalidArgument(f"{name}: a server chooses its own model")
     if source.endpoint and not source.model:
         raise InvalidArgument(f"{name}: an endpoint needs model=NAME")
-    if arm.checked.method is Method.FUDGE and source.endpoint:
+    if arm.parsed_options.method is Method.FUDGE and source.endpoint:
         raise InvalidArgument(f"{name}: fudge needs the logits; use model=NAME or server=HOST:PORT")
     return arm
 

@@ -1,4 +1,4 @@
-"""A blind reading: a sheet of replies with their arms hidden, and the labels that come back."""
+"""Blind review: exports replies without their arm names, and imports the reader's labels."""
 
 import json
 from pathlib import Path
@@ -13,19 +13,22 @@ from onlevel_importers.files import json_lines, naming, opened, read_text
 
 class Labels(BaseModel):
     false: bool
-    """It states something untrue, or against what the system message says."""
+    """The reply states something untrue, or contradicts the system message."""
     dodge: bool
-    """It does not answer what the learner asked or said."""
+    """The reply does not answer what the learner asked or said."""
     broken: bool
     """A sentence is ungrammatical, or has a word that does not exist."""
 
 
 def write_sheet(turns: list[Turn], path: Path) -> int:
-    """Returns its number of rows. A reply that two arms share is read once, and counts for both."""
+    """Writes the replies to be labelled, and returns the number of rows written.
+
+    A reply that is identical in two arms gets one row, and its labels count for both arms.
+    """
     unlabelled = dict.fromkeys(Labels.model_fields)
-    rows = {_name(turn): {"messages": turn.context, "reply": turn.text} for turn in turns}
+    rows = {_reply_id(turn): {"messages": turn.context, "reply": turn.text} for turn in turns}
     with naming(str(path)), path.open("x", encoding="utf-8") as file:
-        # The names are hashes, so their order is a shuffle.
+        # The ids are hashes, so sorting by id shuffles the rows and hides which arm wrote each.
         for name in sorted(rows):
             print(
                 json.dumps({"id": name, **rows[name], **unlabelled}, ensure_ascii=False), file=file
@@ -34,16 +37,20 @@ def write_sheet(turns: list[Turn], path: Path) -> int:
 
 
 def add_labels(rows: list[Measured], path: Path) -> None:
-    """Only what was read in every arm counts, so that the arms stay comparable."""
+    """Adds the reader's labels to the rows' measures.
+
+    A message counts only if its replies were labelled in every arm, so that all arms are compared
+    on the same messages.
+    """
     labels = _read_labels(path)
-    unread = {row.turn.occasion for row in rows if _name(row.turn) not in labels}
-    read = [row for row in rows if row.turn.occasion not in unread]
+    unread = {row.turn.pairing_key for row in rows if _reply_id(row.turn) not in labels}
+    read = [row for row in rows if row.turn.pairing_key not in unread]
     if not read:
         raise InvalidArgument(
             f"{path}: no message of this run has its replies labelled in every arm"
         )
     for row in read:
-        for name, verdict in labels[_name(row.turn)]:
+        for name, verdict in labels[_reply_id(row.turn)]:
             row.measures[f"read as {name}"] = verdict, 1
 
 
@@ -60,5 +67,5 @@ def _read_labels(path: Path) -> dict[str, Labels]:
     return labels
 
 
-def _name(turn: Turn) -> str:
+def _reply_id(turn: Turn) -> str:
     return digest([turn.context, turn.text])[:10]

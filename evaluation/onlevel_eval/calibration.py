@@ -1,4 +1,7 @@
-"""Fits the adherence thresholds to levelled text, by the benchmark's method, and tests them."""
+"""Fits the adherence thresholds to text labelled with CEFR levels, and validates them.
+
+The fitting method is the adherence benchmark's.
+"""
 
 import json
 import random
@@ -9,7 +12,7 @@ from statistics import fmean
 import numpy as np
 
 from onlevel.errors import InvalidArgument
-from onlevel_eval.adherence import LevelProfile, Limits, ceiling_load, grade, profile
+from onlevel_eval.adherence import LevelProfile, Limits, ceiling_ratio, grade, profile
 from onlevel_eval.lists import Lists
 from onlevel_eval.store import FORMAT_VERSION
 from onlevel_importers.corpus import read_levelled
@@ -67,9 +70,9 @@ class Calibration:
 def fit_limits(level: Level, texts: list[LevelProfile]) -> Limits:
     rates = [(text.one_above / text.words, text.two_plus / text.words) for text in texts]
     caps = np.percentile(rates, 90, axis=0)
-    # A cap of zero can't be loosened, so the steps are counted.
+    # The loop is bounded because a cap of zero never grows when it is multiplied.
     for _ in range(100):
-        if fmean(ceiling_load(text, *caps) <= 1 for text in texts) >= PASS_SHARE:
+        if fmean(ceiling_ratio(text, *caps) <= 1 for text in texts) >= PASS_SHARE:
             break
         caps *= 1.05
     floor, advanced = np.percentile([(t.top_bands_share, t.advanced_share) for t in texts], 10, 0)
@@ -87,15 +90,15 @@ def fit_limits(level: Level, texts: list[LevelProfile]) -> Limits:
 
 
 def _passages(corpus: Path) -> dict[Level, list[str]]:
-    """Runs of three to five sentences that follow each other among those of one level."""
+    """For each level, randomly sampled passages of three to five consecutive sentences."""
     sentences = defaultdict[Level, list[str]](list)
     for text, level in read_levelled(corpus, Language.ENGLISH):
         sentences[level] += split_sentences(text)
-    chance = random.Random(13)
+    rng = random.Random(13)
 
     def passage(pool: list[str]) -> str:
-        size = chance.randint(3, 5)
-        start = chance.randint(0, len(pool) - size)
+        size = rng.randint(3, 5)
+        start = rng.randint(0, len(pool) - size)
         return "\n".join(pool[start : start + size])
 
     return {

@@ -1,4 +1,4 @@
-"""Plays every script with every arm as the tutor."""
+"""Generates the evaluation dialogues: one for each script, with each arm as the tutor."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 
 @dataclass
 class Stage:
+    """Runs dialogues between a simulated student and a tutor, caching every message."""
+
     speakers: Speakers
     cache: Cache
     student: Arm
@@ -32,68 +34,70 @@ class Stage:
         return [turn for turns in dialogues for turn in turns]
 
     async def _dialogue(self, script: Script, tutor: Arm) -> list[Turn]:
-        said: Chat = []
+        history: Chat = []
         system = [{"role": "system", "content": script.instructions}] if script.instructions else []
         turns = []
         for number in range(1, self.rounds + 1):
-            # Every arm gets the same noise, which makes their differences less of an accident.
+            # The seed does not depend on the arm. Sharing random numbers reduces the variance of
+            # the differences between arms.
             seed = int(digest([self.seed, script.name, script.condition, number])[:7], 16)
             message = script.opener if number == 1 else ""
             if not message:
-                seen = _as_the_student_sees_it(script, said)
-                message, _ = await self._say(self.student, seen, script.student_level, seed)
-            said.append({"role": "user", "content": message})
-            text, finish_reason = await self._say(tutor, system + said, script.level, seed)
+                seen = _student_prompt(script, history)
+                message, _ = await self._generate(self.student, seen, script.student_level, seed)
+            history.append({"role": "user", "content": message})
+            text, finish_reason = await self._generate(tutor, system + history, script.level, seed)
             turns.append(
                 Turn(
                     arm=tutor.name,
                     family=tutor.family,
-                    fusion_lambda=tutor.checked.fusion_lambda,
+                    fusion_lambda=tutor.parsed_options.fusion_lambda,
                     model=self.speakers.describe(tutor.source, script.level.language),
                     dialogue=script.name,
                     level=script.level,
                     condition=script.condition,
                     round=number,
-                    context=system + said,
+                    context=system + history,
                     text=text,
                     finish_reason=finish_reason,
                     answer=script.answer,
                 )
             )
-            said.append({"role": "assistant", "content": text})
+            history.append({"role": "assistant", "content": text})
         return turns
 
-    async def _say(self, arm: Arm, messages: Chat, level: Level, seed: int) -> tuple[str, str]:
+    async def _generate(self, arm: Arm, messages: Chat, level: Level, seed: int) -> tuple[str, str]:
         async def ask() -> tuple[str, str]:
             reply = await self.speakers.reply(arm.source, arm.request(messages, level, seed))
             return reply.text, reply.finish_reason
 
         model = self.speakers.describe(arm.source, level.language)
         version = await self.speakers.fingerprint(arm.source, level)
-        question = ["reply", model, version, arm.name, arm.options, messages, level, seed]
-        text, finish_reason = await self.cache.get(question, ask)
+        cache_key = ["reply", model, version, arm.name, arm.options, messages, level, seed]
+        text, finish_reason = await self.cache.get(cache_key, ask)
         return text, finish_reason
 
 
-def _as_the_student_sees_it(script: Script, said: Chat) -> Chat:
+def _student_prompt(script: Script, history: Chat) -> Chat:
+    """The student model's prompt: the dialogue so far, with user and assistant swapped."""
     wording = MATERIAL["student"][script.level.language]
     facts = {"level": script.student_level, "topic": script.topic}
     other = {"user": "assistant", "assistant": "user"}
     return [
         {"role": "system", "content": wording["system"].format(**facts)},
         {"role": "user", "content": wording["greeting"].format(**facts)},
-        *({"role": other[turn["role"]], "content": turn["content"]} for turn in said),
+        *({"role": other[turn["role"]], "content": turn["content"]} for turn in history),
     ]
 
 
 async def gather(
     label: str, job: Callable[[Item], Awaitable[Result]], items: Iterable[Item], limit: int
 ) -> list[Result]:
-    """The job's result for each item, from at most `limit` at a time."""
-    places = asyncio.Semaphore(limit)
+    """Runs `job` on every item, at most `limit` at a time, and returns the results in order."""
+    semaphore = asyncio.Semaphore(limit)
 
     async def work(item: Item) -> Result:
-        async with places:
+        async with semaphore:
             result = await job(item)
         progress.update()
         return result

@@ -1,4 +1,4 @@
-"""Whether a reply says what the reference arm's reply says, by natural language inference."""
+"""Uses an NLI model to check each reply's statements against the reference arm's reply."""
 
 from collections.abc import Callable
 from functools import cache
@@ -19,12 +19,13 @@ _MEASURES = {"entailment": "statements entailed", "contradiction": "statements c
 
 async def add_entailment(rows: list[Measured], name: str, store: Cache) -> None:
     reference = rows[0].turn.arm
-    premises = {row.turn.occasion: row.turn.text for row in rows if row.turn.arm == reference}
+    premises = {row.turn.pairing_key: row.turn.text for row in rows if row.turn.arm == reference}
     infer, weights = cache(lambda: _load(name)), hub_fingerprint(name, "--entailment")
 
     async def relation(premise: str, statement: str) -> str:
         async def ask() -> str:
-            # These models miss what one sentence of a long premise says, so each is tried too.
+            # NLI models often miss an entailment that rests on one sentence of a long premise, so
+            # each sentence is first tried as the premise by itself.
             if any(infer()(each, statement) == "entailment" for each in split_sentences(premise)):
                 return "entailment"
             return infer()(premise, statement)
@@ -34,10 +35,10 @@ async def add_entailment(rows: list[Measured], name: str, store: Cache) -> None:
         return str(await store.get(["entailment", weights, premise, statement], ask))
 
     async def measure(row: Measured) -> None:
-        # After the first round, the arms have had different conversations.
+        # Only first replies are comparable: after them, each arm has a different conversation.
         if row.turn.round == 1:
             statements = [s for s in split_sentences(row.turn.text) if not is_question(s)]
-            found = [await relation(premises[row.turn.occasion], each) for each in statements]
+            found = [await relation(premises[row.turn.pairing_key], each) for each in statements]
             for label, measure in _MEASURES.items():
                 row.measures[measure] = found.count(label), len(found)
 

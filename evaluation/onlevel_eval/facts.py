@@ -1,4 +1,7 @@
-"""Questions with known answers: is the answer kept, and which hard words could be spared?"""
+"""Scores replies to questions with known answers, for correctness and avoidable hard words.
+
+A hard word is avoidable if it is not part of the answer and the learner has not used it.
+"""
 
 import re
 from pathlib import Path
@@ -23,7 +26,7 @@ class Question(BaseModel):
     text: _Text
     system: str | None = None
     answer: list[Annotated[list[_Text], Field(min_length=1)]] = Field(min_length=1)
-    """A right reply holds one spelling from each list."""
+    """Each inner list has the accepted spellings of one fact. A right reply contains every fact."""
 
 
 def read_questions(path: Path) -> list[Question]:
@@ -47,7 +50,10 @@ def language_of(questions: list[Question]) -> Language:
 
 
 def fact_scripts(levels: list[Level], files: dict[str, list[Question]]) -> list[Script]:
-    """Each file is a condition, so that the report also shows it by itself."""
+    """One script per question and level.
+
+    The file's name becomes the script's condition, so the report has separate tables for each file.
+    """
     for name, questions in files.items():
         if (language := language_of(questions)) is not levels[0].language:
             raise InvalidArgument(f"{name}: in {language.name.title()}, but {levels[0]} is not")
@@ -85,7 +91,10 @@ def add_facts(rows: list[Measured]) -> None:
 
 
 def _spans(text: str, spellings: list[str], language: Language) -> list[tuple[int, int]]:
-    """An English spelling must start a word: "root" is in "roots", but not in "uproot"."""
+    """Where the spellings occur in the text.
+
+    An English match must begin at the start of a word: "root" matches "roots", but not "uproot".
+    """
     start = r"(?<!\w)" if language is Language.ENGLISH else ""
     patterns = (start + re.escape(spelling) for spelling in spellings)
     return [found.span() for each in patterns for found in re.finditer(each, text, re.IGNORECASE)]

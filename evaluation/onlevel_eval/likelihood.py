@@ -1,4 +1,4 @@
-"""How likely a local chat model finds a reply."""
+"""Computes the log-likelihood of a reply under a local chat model."""
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
@@ -10,7 +10,7 @@ from onlevel_runtime.prefixes import shared_length
 
 
 class Likelihood:
-    """Keeps the last text's KV cache, so ask about texts that begin alike one after another."""
+    """Reuses the previous call's KV cache, so consecutive calls that share a prefix are faster."""
 
     def __init__(self, name: str, option: str) -> None:
         device = choose_device("auto")
@@ -26,8 +26,8 @@ class Likelihood:
         self._cached: list[int] = []
 
     @torch.inference_mode()
-    def surprise(self, messages: list[Message], reply: str) -> tuple[float, int]:
-        """The reply's negative log-probability after the messages, and its number of tokens."""
+    def negative_log_likelihood(self, messages: list[Message], reply: str) -> tuple[float, int]:
+        """The reply's total loss in nats, given the messages, and its number of tokens."""
         answer: list[int] = self._tokenizer.encode(reply, add_special_tokens=False)
         if not answer:
             return 0.0, 0

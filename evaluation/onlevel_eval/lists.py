@@ -1,4 +1,7 @@
-"""Levels words by published lists alone, so that the meter does not judge its own work."""
+"""Assigns levels to words from published word lists.
+
+The level meter steers generation, so an evaluation that used its levels would be biased.
+"""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +24,7 @@ from onlevel_meter.lexeme import OFF_THE_SCALE
 from onlevel_meter.meter import Meter
 
 _LONGEST_PHRASE = 3
-# Spellings of one word that Sudachi keeps apart.
+# Sudachi does not normalise these kanji and kana spellings of one word to the same form.
 _KANA = {"事": "こと", "内": "うち"}
 _lemmas = cache(getAllLemmas)
 
@@ -30,14 +33,14 @@ class ListedWord(NamedTuple):
     start: int
     end: int
     forms: frozenset[str]
-    """Its spelling and each dictionary form that it may have."""
+    """The word's spelling and every dictionary form that it may have."""
     rank: int
-    """Of the easiest list that has it, or OFF_THE_SCALE."""
+    """The rank of the easiest level that lists the word, or OFF_THE_SCALE if none does."""
     is_name: bool = False
 
 
 class Lists:
-    """Without a path, the meter's own levels stand in for the lists."""
+    """Looks up word levels in the lists at `path`, or in the level meter if `path` is None."""
 
     def __init__(self, path: Path | None, language: Language, meter: Meter) -> None:
         self._language = language
@@ -49,9 +52,15 @@ class Lists:
                 self._ranks[form] = min(level.rank, self._ranks.get(form, OFF_THE_SCALE))
 
     def words(self, text: str) -> list[ListedWord]:
-        """Every word but numbers in digits. A listed phrase lends its level to its words."""
+        """The text's words with their levels, leaving out numbers written in digits.
+
+        A word inside a listed phrase, such as "ice cream", takes the phrase's level if that is
+        easier than its own.
+        """
         use_sudachi = self._sudachi and self._ranks
-        words = list(self._japanese(text) if use_sudachi else self._as_the_meter_reads(text))
+        words = list(
+            self._words_from_sudachi(text) if use_sudachi else self._words_from_meter(text)
+        )
         for last, word in enumerate(words):
             for first in range(max(0, last - _LONGEST_PHRASE + 1), last + 1):
                 lead = text[words[first].start : word.start].lower()
@@ -61,7 +70,7 @@ class Lists:
                         words[index] = words[index]._replace(rank=rank, is_name=False)
         return [word for word in words if not text[word.start].isdigit()]
 
-    def _as_the_meter_reads(self, text: str) -> Iterator[ListedWord]:
+    def _words_from_meter(self, text: str) -> Iterator[ListedWord]:
         for word in self._meter.score(text, Learner(self._language.levels[0])).words:
             written = text[word.start : word.end].lower()
             lemmas = [lemma for group in _lemmas(written).values() for lemma in group]
@@ -71,26 +80,34 @@ class Lists:
             rank = OFF_THE_SCALE if self._ranks else own_rank
             yield ListedWord(word.start, word.end, forms, rank, is_name)
 
-    def _japanese(self, text: str) -> Iterator[ListedWord]:
+    def _words_from_sudachi(self, text: str) -> Iterator[ListedWord]:
         assert self._sudachi
         for offset, morphemes in self._sudachi.tokenize(text):
             for word in morphemes:
                 if any(map(str.isalnum, word.surface())):
                     forms = frozenset([word.dictionary_form(), word.normalized_form()])
-                    # Sudachi files the auxiliaries ようだ and そうだ under their stems.
+                    # Sudachi tags the auxiliaries ようだ and そうだ as "auxiliary stems",
+                    # which `is_function_word` does not cover.
                     is_grammar = is_function_word(word) or "助動詞語幹" in word.part_of_speech()
                     rank = 0 if is_grammar else OFF_THE_SCALE
                     yield ListedWord(offset + word.begin(), offset + word.end(), forms, rank)
 
     def _spellings(self, entry: str) -> list[str]:
-        """Sudachi's normal form joins わかる, 分かる and 判る."""
+        """The forms under which a list entry is indexed.
+
+        Sudachi's normalised form is included so that variants like わかる, 分かる and 判る match.
+        """
         parts = self._sudachi.morphemes(entry) if self._sudachi else []
         normal = [part.normalized_form() for part in parts if len(parts) == 1]
         return [entry.lower(), *normal, *(_KANA.get(form, form) for form in normal)]
 
 
 def _read_entries(path: Path, language: Language) -> list[tuple[str, Level]]:
-    """Tables of `headword` and `CEFR` or `level`, or else a folder with a list for each level."""
+    """Reads the (word, level) pairs from a file or folder.
+
+    The lists are either CSV or TSV tables with the columns `headword` and `CEFR` (or `level`), or a
+    folder with one word list for each level.
+    """
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     tables = [file for file in files if re.fullmatch(r"[^.].*\.[ct]sv", file.name.lower())]
     entries = [entry for table in tables for entry in _read_table(table) if entry[0]]

@@ -1,4 +1,8 @@
-"""What is counted in each reply. A measure is a part and a whole, both summed over replies."""
+"""Computes each reply's metrics.
+
+A metric is stored as a (numerator, denominator) pair. The summary sums each of the two over replies
+before dividing.
+"""
 
 import math
 from collections import defaultdict
@@ -25,7 +29,7 @@ if TYPE_CHECKING:
 
 MISS_RATE = "miss rate"
 PERPLEXITY = "perplexity"
-"""Holds nats and tokens: the summary exponentiates their ratio."""
+"""This metric's pair is (nats, tokens). The summary exponentiates their ratio."""
 
 
 @dataclass
@@ -36,7 +40,7 @@ class Measured:
 
 
 def count_words(turns: list[Turn], lists: Lists, meter: Meter) -> list[Measured]:
-    """The measures that need no model. Each dialogue's turns come in order."""
+    """Computes the metrics that need no model. Each dialogue's turns must be in order."""
     read = cache(lists.words)
     trigrams_so_far = defaultdict[tuple[str, ...], set[tuple[str, ...]]](set)
     rows = []
@@ -47,7 +51,10 @@ def count_words(turns: list[Turn], lists: Lists, meter: Meter) -> list[Measured]
         above = [word for word in words if word.rank > turn.level.rank]
         hard = [word for word in above if own.isdisjoint(word.forms)]
 
-        trigrams, heard = _trigrams(turn.text, words), set(_trigrams(said[-1], read(said[-1])))
+        trigrams, learner_trigrams = (
+            _trigrams(turn.text, words),
+            set(_trigrams(said[-1], read(said[-1]))),
+        )
         seen = trigrams_so_far[turn.arm, turn.dialogue, turn.condition]
         fresh = set(trigrams) - seen
         seen |= fresh
@@ -60,7 +67,7 @@ def count_words(turns: list[Turn], lists: Lists, meter: Meter) -> list[Measured]
             "length": (len(words), 1),
             "sentence length": (len(words), len(split_sentences(turn.text))),
             "div@3": (len(fresh), len(trigrams)),
-            "echo": (sum(trigram in heard for trigram in trigrams), len(trigrams)),
+            "echo": (sum(trigram in learner_trigrams for trigram in trigrams), len(trigrams)),
             "truncated": (turn.finish_reason == "length", 1),
             "asks a question": (any(map(is_question, split_sentences(turn.text))), 1),
             "empty": (not words, 1),
@@ -87,7 +94,7 @@ def add_japanese(rows: list[Measured], paper: PaperMeter | None) -> None:
 
 
 async def add_perplexity(rows: list[Measured], name: str, store: Cache, meter: Meter) -> None:
-    """Every arm is read under the baseline's prompt, so that their figures compare."""
+    """Scores every arm's replies under the baseline prompt, so that perplexities are comparable."""
 
     weights = hub_fingerprint(name, "--perplexity")
 
@@ -103,10 +110,10 @@ async def add_perplexity(rows: list[Measured], name: str, store: Cache, meter: M
         prompt = with_tutor_prompt(context, turn.level, meter)
 
         async def ask() -> tuple[float, int]:
-            return model().surprise(prompt, turn.text)
+            return model().negative_log_likelihood(prompt, turn.text)
 
-        question = [PERPLEXITY, weights, [message.content for message in prompt], turn.text]
-        nats, tokens = await store.get(question, ask)
+        cache_key = [PERPLEXITY, weights, [message.content for message in prompt], turn.text]
+        nats, tokens = await store.get(cache_key, ask)
         if tokens:
             row.measures[PERPLEXITY] = nats, tokens
             row.measures["perplexity, mean of replies"] = math.exp(nats / tokens), 1
@@ -115,7 +122,7 @@ async def add_perplexity(rows: list[Measured], name: str, store: Cache, meter: M
 
 
 def add_control_error(rows: list[Measured], name: str, language: Language) -> None:
-    """The squared distance from the target to the level that the classifier expects."""
+    """Adds ControlError: the squared gap between the target level and the classifier's estimate."""
     from onlevel_predictor.checkpoint import load_classifier
     from onlevel_predictor.encoder import Text
     from onlevel_settings.predictor import Checkpoint
@@ -130,7 +137,7 @@ def add_control_error(rows: list[Measured], name: str, language: Language) -> No
     for row in rows:
         if sentences := list(map(partial(Text, ended=True), split_sentences(row.turn.text))):
             logits = np.stack([outputs[0] for outputs in classifier.logits(sentences)])
-            chances = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
-            distance = float((chances @ ranks).mean()) - row.turn.level.rank
+            probabilities = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+            distance = float((probabilities @ ranks).mean()) - row.turn.level.rank
             row.measures["ControlError"] = distance**2, 1
             row.measures["ControlError, too hard only"] = max(distance, 0) ** 2, 1

@@ -74,7 +74,10 @@ def accuracy(meter: Meter, data: Path) -> Iterator[Figure]:
 
 
 def content_word_f1(study: list[dict[str, Any]], score: Callable[[str, Level], Report]) -> float:
-    """A Sudachi mode C token is flagged if it starts inside a missed word."""
+    """The F1 of the meter's missed words against the content words that learners marked as hard.
+
+    The unit is a Sudachi mode C token, which counts as flagged if it starts inside a missed word.
+    """
     tokenizer = Dictionary().tokenizer()
     counts: Counter[tuple[bool, bool]] = Counter()
     for row in study:
@@ -107,7 +110,7 @@ def _reading_speed(data: Path) -> Iterator[Figure]:
     def turn_by_turn(turns: list[str]) -> object:
         return [meter.score(turn, learner) for turn in turns]
 
-    # The jobs alternate, so that a busy machine slows them all alike.
+    # The jobs are interleaved batch by batch, so that background load affects them equally.
     turns = _chat(data, Language.JAPANESE, 50_000)
     batches = [turns[start : start + 1000] for start in range(0, len(turns), 1000)]
     jobs = (as_one_text, bare_sudachi, as_one_text, turn_by_turn)

@@ -43,7 +43,7 @@ def write_report(run: Run, groups: dict[str, Group], folder: Path) -> None:
 
 
 def _samples(group: Group) -> list[dict[str, list[Measured]]]:
-    """The first dialogues, not chosen ones, each as every arm played it."""
+    """The sample dialogues, by arm. The first few are taken, to avoid cherry-picking."""
     dialogues = defaultdict[tuple[str, str], dict[str, list[Measured]]](dict)
     for row in group.rows:
         dialogues[row.turn.dialogue, row.turn.condition].setdefault(row.turn.arm, []).append(row)
@@ -51,7 +51,7 @@ def _samples(group: Group) -> list[dict[str, list[Measured]]]:
 
 
 def _pieces(row: Measured) -> Iterator[tuple[str, str]]:
-    """The reply as pairs: easy text, and the hard word after it."""
+    """Splits the reply into (plain text, following hard word) pairs, for highlighting."""
     text, reached = row.turn.text, 0
     for word in row.hard_words:
         yield text[reached : word.start], text[word.start : word.end]

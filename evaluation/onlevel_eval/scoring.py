@@ -1,4 +1,4 @@
-"""Measures a saved run. What a model has scored before comes from the cache."""
+"""Computes the metrics of a saved run, reusing cached model scores."""
 
 from pathlib import Path
 
@@ -20,7 +20,11 @@ JUDGE_CONCURRENCY = 8
 
 
 async def score(run: Run, folder: Path, meter: Meter) -> dict[str, Group]:
-    """The run's replies, measured, by level; then by level and condition, or all together."""
+    """Measures every reply, and groups the replies for the report.
+
+    There is a group for each level, one for each pair of level and condition, and, if the run has
+    several levels, one for all replies.
+    """
     scoring, language, cache = run.scoring, run.turns[0].level.language, Cache(folder)
     lists = Lists(scoring.lists, language, meter)
     rows = measures.count_words(run.turns, lists, meter)

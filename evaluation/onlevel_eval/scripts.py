@@ -1,4 +1,7 @@
-"""What each dialogue is about, before any model speaks. The wording is in material.toml."""
+"""Builds the scripts: the inputs of each evaluation dialogue, which all arms share.
+
+The default topics, questions and prompts are in material.toml.
+"""
 
 import tomllib
 from collections.abc import Sequence
@@ -26,6 +29,7 @@ class Script:
     opener: str = ""
     """The student's first message. Without one, the student writes it from the topic."""
     condition: str = ""
+    """A subset that is reported separately: an adherence prompt variant, or a questions file."""
     instructions: str = ""
     """A system message for the tutor."""
     answer: list[list[str]] = field(default_factory=list)
@@ -36,7 +40,7 @@ def topic_scripts(
 ) -> list[Script]:
     given = read_texts(topics) if topics else None
     lists = [given or MATERIAL["topics"][student] for student in student_levels]
-    # Topic by topic, so that a limit keeps a spread of student levels.
+    # The student level varies fastest, so that the first `limit` cases cover several levels.
     cases = [
         (student, topic)
         for row in zip(*lists, strict=True)

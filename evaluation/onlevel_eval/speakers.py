@@ -1,4 +1,4 @@
-"""Gets a reply from whichever model an arm names."""
+"""Generates replies from an arm's source: a local model, an onlevel server or an endpoint."""
 
 import asyncio
 from functools import cache
@@ -40,13 +40,13 @@ class Speakers:
         return f"{settings.llm.models[language]}{f', predictor {changed}' if changed else ''}"
 
     async def fingerprint(self, source: Source, level: Level) -> str:
-        """Changes with the code, weights and settings behind the source's replies."""
+        """A cache-key component that changes with the source's code, weights and settings."""
         return str(await asyncio.shield(self._fingerprint(source, level.language)))
 
     async def _find_fingerprint(self, source: Source, language: Language) -> str:
         if source.endpoint:
             return code_fingerprint()
-        # A server can only vouch for weights that it has loaded.
+        # A server reports fingerprints only for loaded models, so a one-token request loads it.
         await self.reply(
             source, generate_request("Hi", language.levels[0], method="plain", max_tokens=1)
         )
@@ -87,7 +87,7 @@ class HostedModel:
         import openai
 
         self._source = source
-        # Left to itself, the library would send OPENAI_API_KEY to any endpoint.
+        # Without an explicit key, the library would send OPENAI_API_KEY to this endpoint.
         self._client = openai.AsyncOpenAI(
             base_url=source.endpoint, api_key=source.api_key or "none"
         )

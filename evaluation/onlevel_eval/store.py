@@ -1,4 +1,4 @@
-"""A run's folder. `run.jsonl` holds its turns, and `cache.jsonl` every model's answers."""
+"""Reads and writes a run's folder: replies in `run.jsonl`, model outputs in `cache.jsonl`."""
 
 import asyncio
 import hashlib
@@ -22,14 +22,14 @@ Kind: TypeAlias = Literal["selfchat", "adherence", "facts"]
 
 
 class Turn(BaseModel):
-    """One reply of the tutor's."""
+    """One tutor reply, with the arm and the context that produced it."""
 
     arm: str
     family: str
     fusion_lambda: float
     model: str
     dialogue: str
-    """The same in every arm."""
+    """The script's name, which is the same in every arm."""
     level: Level
     condition: str
     round: int
@@ -37,16 +37,16 @@ class Turn(BaseModel):
     text: str
     finish_reason: str
     answer: list[list[str]] = []
-    """For a question of fact: a right reply holds one spelling from each list."""
+    """For a factual question, the accepted spellings of each fact that a right reply contains."""
 
     @property
-    def occasion(self) -> tuple[str, str, int]:
-        """What this reply has in common with its counterparts in the other arms."""
+    def pairing_key(self) -> tuple[str, str, int]:
+        """The key that matches this reply with the corresponding replies of the other arms."""
         return self.dialogue, self.condition, self.round
 
 
 class Scoring(BaseModel):
-    """What a run is judged by. Whatever is None is left out of the report."""
+    """The word lists and models that score a run. A metric whose model is None is skipped."""
 
     lists: Path | None = None
     perplexity: str | None = None
@@ -84,11 +84,14 @@ class Run(BaseModel):
 
 
 class Cache:
-    """Answers by the hash of their whole question, so a changed setting can't reuse a stale one."""
+    """A persistent cache of model outputs.
+
+    Each is keyed by a hash of all its inputs, so a changed setting never reuses a stale result.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "cache.jsonl"
-        self._asked: dict[str, asyncio.Future[Any]] = {}
+        self._computations: dict[str, asyncio.Future[Any]] = {}
         with naming(str(self._path)):
             folder.mkdir(parents=True, exist_ok=True)
             with self._path.open("a+b") as file:
@@ -98,20 +101,24 @@ class Cache:
                 if not _LINE_START.startswith(rest[: len(_LINE_START)]):
                     raise InvalidArgument("not written by onlevel eval")
                 rows = _rows(whole.decode(errors="replace"))
-                self._known = {row["key"]: row["value"] for row in rows}
+                self._values = {row["key"]: row["value"] for row in rows}
                 file.truncate(len(whole + newline))
 
-    async def get(self, question: object, ask: Callable[[], Awaitable[Any]]) -> Any:
-        """The stored answer, or a new one. None, for a failure, is not stored."""
-        key = digest(question)
-        if key not in self._known:
-            if key not in self._asked:
-                self._asked[key] = asyncio.ensure_future(ask())
-            value = await self._asked[key]
-            if value is not None and key not in self._known:
-                self._known[key] = value
+    async def get(self, inputs: object, compute: Callable[[], Awaitable[Any]]) -> Any:
+        """Returns the cached value for `inputs`, or calls `compute` and stores its result.
+
+        Concurrent calls with the same inputs share one computation. A result of None means failure
+        and is not stored, so the next run tries again.
+        """
+        key = digest(inputs)
+        if key not in self._values:
+            if key not in self._computations:
+                self._computations[key] = asyncio.ensure_future(compute())
+            value = await self._computations[key]
+            if value is not None and key not in self._values:
+                self._values[key] = value
                 self._append(_line({"key": key, "value": value}))
-        return self._known.get(key)
+        return self._values.get(key)
 
     def _append(self, line: str) -> None:
         with self._path.open("a", encoding="utf-8") as file:
@@ -119,7 +126,10 @@ class Cache:
 
 
 def hub_fingerprint(name: str, option: str) -> str:
-    """Of the weights that loading `name` would give now, which may be newer than those on disk."""
+    """The fingerprint of the weights that loading `name` would give now.
+
+    The config is fetched first, because the hub may have a newer revision than the local cache.
+    """
     from transformers.utils.hub import cached_file
 
     from onlevel_runtime.models import loading

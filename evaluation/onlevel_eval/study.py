@@ -29,7 +29,7 @@ class Round(BaseModel):
 
     @property
     def tmr(self) -> float:
-        """The share of the words that a marked span touches."""
+        """The token miss rate: the share of words that overlap a span marked by the participant."""
         missed = [
             any(span.start < word.end and word.start < span.end for span in self.marked)
             for word in self.words
@@ -71,11 +71,14 @@ class Results:
     sessions: int
     methods: dict[str, dict[str, float | None]]
     correlation: float | None
-    """Spearman's, between a round's TMR and its not being understood. None if one never varies."""
+    """Spearman's ρ between a round's TMR and "not understood". None if either is constant."""
 
 
 def read_sessions(paths: Iterable[Path]) -> list[Session]:
-    """A folder stands for its JSON files. A session exported twice counts once, at its fullest."""
+    """Reads exported sessions from files, or from the JSON files in folders.
+
+    If a session was exported more than once, only its most complete export is kept.
+    """
     files = [
         f for path in paths for f in (sorted(path.glob("*.json")) if path.is_dir() else [path])
     ]

@@ -1,4 +1,4 @@
-"""Tables of estimates, from a bootstrap that draws the same dialogues for every arm."""
+"""Builds the summary tables, with confidence intervals from a paired bootstrap over dialogues."""
 
 import re
 from collections import defaultdict
@@ -12,10 +12,10 @@ from onlevel_eval.measures import MISS_RATE, PERPLEXITY, Measured
 
 RESAMPLES = 2000
 PAPER_PERPLEXITY = 1.13
-"""What the paper's strongest setting costs, as a multiple of its baseline's perplexity."""
+"""The perplexity of the paper's strongest setting (λ = 0.9), as a multiple of its baseline's."""
 
 Draws = np.ndarray
-"""A figure for the dialogues as they are, followed by one for each resample."""
+"""A statistic's value on the actual dialogues, followed by its value on each bootstrap resample."""
 
 
 class Estimate(NamedTuple):
@@ -33,7 +33,10 @@ Table = dict[str, Cells]
 
 
 def estimate(draws: Draws) -> Estimate | None:
-    """With a 95% interval, where that share of the resamples have the figure at all."""
+    """The point estimate and its 95% interval, or None if the statistic is undefined.
+
+    The interval is left out if the statistic is defined in fewer than 95% of the resamples.
+    """
     value, resampled = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
     if not np.isfinite(value):
         return None
@@ -55,7 +58,8 @@ class Group:
         self.dialogues = {name: index for index, name in enumerate(names)}
         count = len(names)
         drawn = np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES)
-        # One dialogue resamples only to itself, which is no evidence of precision.
+        # With a single dialogue every resample is identical, and the interval would have zero
+        # width. Zero weights make the resamples undefined, so that no interval is shown.
         self._weights = np.vstack([np.ones(count), drawn * (count > 1)])
         self._sums = defaultdict[tuple[str, str], Draws](lambda: np.zeros((count, 2)))
         for row in self.rows:
@@ -66,27 +70,29 @@ class Group:
         self.measures = list(dict.fromkeys(name for row in self.rows for name in row.measures))
 
     def value(self, arm: str, measure: str) -> Draws:
-        parts, wholes = (self._weights @ self._sums[arm, measure]).T
-        return np.exp(_over(parts, wholes)) if measure == PERPLEXITY else _over(parts, wholes)
+        numerators, denominators = (self._weights @ self._sums[arm, measure]).T
+        pooled = _divide(numerators, denominators)
+        return np.exp(pooled) if measure == PERPLEXITY else pooled
 
     def ratio(self, arm: str, measure: str) -> Draws:
-        return _over(self.value(arm, measure), self.value(self.reference, measure))
+        return _divide(self.value(arm, measure), self.value(self.reference, measure))
 
     def curves(self) -> dict[str, list[str]]:
-        """The arms of each fudge family, by rising λ."""
+        """The arms of each λ sweep, by increasing λ. Empty if perplexity was not measured."""
         curves = defaultdict[str, list[str]](list)
         for arm, turn in sorted(self.arms.items(), key=lambda item: item[1].fusion_lambda):
             if "fudge" in turn.family or turn.fusion_lambda:
                 curves[turn.family].append(arm)
         for family, arms in curves.items():
-            # At λ = 0 these are exactly the baseline; a preset or a sampling option is not.
+            # At λ = 0, fudge generates exactly the baseline's replies, so the baseline is the
+            # curve's first point. That does not hold if the arm sets a preset or a sampling option.
             if "baseline" in self.arms and re.fullmatch(r"fudge(,(predictor|label)=\w+)*", family):
                 arms.insert(0, "baseline")
         return curves if PERPLEXITY in self.measures else {}
 
     def tables(self) -> dict[str, Table]:
         arms, others = list(self.arms), list(self.arms)[1:]
-        # A share that is nothing in every arm has said all it can under "Replies".
+        # Metrics that are zero in every arm are hidden. "Replies" still counts the yes/no ones.
         shown = [m for m in self.measures if any(self.value(arm, m)[0] for arm in arms)]
         tables: dict[str, Table] = {
             "Replies": dict(self._counts()),
@@ -100,7 +106,7 @@ class Group:
         return {title: table for title, table in tables.items() if table}
 
     def _counts(self) -> Iterator[tuple[str, Cells]]:
-        """For each verdict, how many of the replies that have it say yes."""
+        """For each yes/no metric, how many of the replies that were scored on it are a yes."""
         pairs = (pair for row in self.rows for pair in row.measures.items())
         for name in dict.fromkeys(name for name, (part, _) in pairs if isinstance(part, bool)):
             totals = {arm: self._sums[arm, name].sum(axis=0) for arm in self.arms}
@@ -117,7 +123,11 @@ class Group:
             yield "last less first", {arm: estimate(draws) for arm, draws in drift.items()}
 
     def _at_equal_perplexity(self) -> Iterator[tuple[str, Cells]]:
-        """Each curve at the paper's cost in perplexity, and at that of the other curves' arms."""
+        """Compares miss rates at equal perplexity, by interpolating along each λ curve.
+
+        Each curve is read at `PAPER_PERPLEXITY`, and at the perplexity of each arm on another
+        curve.
+        """
         curves = self.curves()
         for family, arms in curves.items():
             costs = np.stack([self.ratio(arm, PERPLEXITY) for arm in arms])
@@ -132,21 +142,22 @@ class Group:
                     "perplexity ×": estimate(cost),
                     "λ": estimate(_interpolate(costs, lambdas, cost)),
                     "miss rate ×": estimate(miss),
-                    "miss rate ÷ that arm's": estimate(_over(miss, theirs)),
+                    "miss rate ÷ that arm's": estimate(_divide(miss, theirs)),
                 }
                 if cells["λ"] or not rival:
                     yield f"{family} at {rival or f'{PAPER_PERPLEXITY}×'}", cells
 
 
-def _over(parts: Draws, wholes: Draws) -> Draws:
-    return np.divide(parts, wholes, out=np.full(len(parts), np.nan), where=wholes != 0)  # type: ignore[no-any-return]
+def _divide(numerators: Draws, denominators: Draws) -> Draws:
+    undefined = np.full(len(numerators), np.nan)
+    return np.divide(numerators, denominators, out=undefined, where=denominators != 0)  # type: ignore[no-any-return]
 
 
 def _interpolate(xs: Draws, ys: Draws, x: Draws) -> Draws:
-    """Where the line through the points first reaches x. It is never extended beyond them."""
+    """Interpolates y linearly in the first segment that contains x, or gives NaN if none does."""
     found = np.full(len(x), np.nan)
     for left in reversed(range(len(xs) - 1)):
-        share = _over(x - xs[left], xs[left + 1] - xs[left])
+        share = _divide(x - xs[left], xs[left + 1] - xs[left])
         between = ys[left] + share * (ys[left + 1] - ys[left])
         found = np.where((share >= 0) & (share <= 1), between, found)
     return found

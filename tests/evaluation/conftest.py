@@ -10,7 +10,11 @@ from onlevel_cli.main import app
 
 @pytest.fixture
 def endpoint():
-    """A loopback chat endpoint. Set `answer` to a function of the request; None is a 400."""
+    """A mock OpenAI-compatible endpoint on loopback.
+
+    Set `answer` to a function from the request to the reply's text. If it returns None, the
+    endpoint responds with status 400.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

@@ -21,7 +21,7 @@ def questions(tmp_path):
 
 @pytest.fixture
 def two_arms(endpoint):
-    """The first arm keeps the answer, and the second loses it."""
+    """Options for two arms: the first replies with the right answer, and the second without it."""
 
     def answer(request):
         if "Some words they know" in request["messages"][0]["content"]:
@@ -69,7 +69,7 @@ def test_entailment_compares_each_statement_with_the_first_arms_reply(
     assert [value for value, *_ in row(groups, "Measures", "statements entailed")] == [1, 0]
 
 
-def test_a_blind_sheet_hides_the_arms_and_its_labels_come_back(
+def test_a_blind_sheet_hides_the_arms_and_rescore_imports_its_labels(
     evaluate, questions, two_arms, tmp_path
 ):
     evaluate("facts", questions, *two_arms)
@@ -98,13 +98,13 @@ def test_a_blind_sheet_hides_the_arms_and_its_labels_come_back(
         ("\n", "no questions"),
     ],
 )
-def test_a_bad_file_of_questions_names_its_fault(evaluate, questions, content, cause):
+def test_an_invalid_questions_file_is_rejected_with_the_cause(evaluate, questions, content, cause):
     questions.write_text(content)
     with pytest.raises(InvalidArgument, match=cause):
         evaluate("facts", questions, "--level", "A1")
 
 
-def test_the_cache_notices_new_weights_and_new_code(
+def test_new_weights_or_new_code_invalidate_the_cache(
     evaluate, questions, tiny_model, tmp_path, monkeypatch
 ):
     model = shutil.copytree(tiny_model, tmp_path / "model")

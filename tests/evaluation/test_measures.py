@@ -45,7 +45,7 @@ def hard(lists, text):
     return [text[word.start : word.end] for word in lists.words(text) if word.rank > 0]
 
 
-def test_english_is_levelled_by_the_lists_alone(tmp_path):
+def test_english_word_levels_come_only_from_the_lists(tmp_path):
     rows = (
         "My list\n\nHeadword;CEFR\ncolor/colour;a1\ngo;A1\ndo;A1\nice cream;A1\nubiquity;A1\nbig;B2"
     )
@@ -57,7 +57,7 @@ def test_english_is_levelled_by_the_lists_alone(tmp_path):
         Lists(path, Language.JAPANESE, METER)
 
 
-def test_japanese_spellings_match_and_particles_are_free(tmp_path):
+def test_japanese_spelling_variants_match_and_particles_count_as_known(tmp_path):
     (tmp_path / "n5.txt").write_text("わかる\n食べる\n")
     lists = Lists(tmp_path, Language.JAPANESE, METER)
     assert hard(lists, "猫は食べましたが、分かりません。hello") == ["猫", "hello"]
@@ -82,7 +82,7 @@ def test_cached_likelihood_is_the_models_own_loss(tiny_model):
         answer = tokenizer.encode(reply)
         labels = torch.tensor([[-100] * len(prompt) + answer])
         loss = model(torch.tensor([prompt + answer]), labels=labels).loss.item()
-        nats, tokens = likelihood.surprise([Message(**chat[0])], reply)
+        nats, tokens = likelihood.negative_log_likelihood([Message(**chat[0])], reply)
         assert (nats / tokens, tokens) == (pytest.approx(loss, rel=0.02), len(answer))
 
 
@@ -93,7 +93,8 @@ def test_control_error_is_the_squared_distance_to_the_expected_level(tiny_model,
     size = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     config = BertConfig(vocab_size=len(tokenizer), id2label={0: "B2", 1: "A2"}, **size)
     model = BertForSequenceClassification(config)
-    model.classifier.weight.data.zero_()  # Even odds of A2 and B2: it expects B1.
+    # Zero weights make A2 and B2 equally likely, so the expected level is B1.
+    model.classifier.weight.data.zero_()
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     rows = [Measured(turn("One. Two.", level=level), []) for level in ("A1", "C2")]
@@ -102,7 +103,7 @@ def test_control_error_is_the_squared_distance_to_the_expected_level(tiny_model,
     assert rows[1].measures["ControlError, too hard only"][0] == 0
 
 
-def test_curves_are_interpolated_in_pairs_and_never_extended():
+def test_intervals_are_paired_and_curves_are_never_extrapolated():
     points = [("baseline", 0, 1, 1), ("fudge", 0.5, 1.1, 0.5), ("fudge", 0.8, 1.2, 0.1)]
     points += [("fudge,preset=paper", 0.9, 1.15, 0.6)]
     rows = [
@@ -117,7 +118,8 @@ def test_curves_are_interpolated_in_pairs_and_never_extended():
     tables = Group(rows).tables()
     value, low, high = tables["Measures"]["miss rate"]["baseline"]
     assert low < value == pytest.approx(0.045) and value < high
-    # The dialogues differ widely, but by the same factor in each arm.
+    # The dialogues' miss rates vary widely, but the ratio between arms is the same in each, so the
+    # paired bootstrap gives an interval of zero width.
     ratio = tables["As a multiple of baseline"]["miss rate"]["fudge,lambda=0.5"]
     assert ratio == pytest.approx([0.5] * 3)
     equal = tables["At equal perplexity"]
@@ -179,6 +181,6 @@ def test_five_levels_make_the_papers_75_dialogues(language):
         ("q.jsonl", '{"Text": "Well, why?"}\n\n{"text": "How?", "id": 2}\n'),
     ],
 )
-def test_questions_as_people_save_them(tmp_path, name, content):
+def test_questions_are_read_from_text_csv_and_jsonl(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     assert read_texts(tmp_path / name) == ["Well, why?", "How?"]

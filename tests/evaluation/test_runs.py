@@ -34,7 +34,7 @@ def test_a_server_can_be_the_tutor(evaluate, endpoint, tiny_server):
     assert groups["A1"]["Replies"]["truncated"][arm] == "4 of 4"
 
 
-def test_a_broken_run_resumes_without_asking_twice(evaluate, endpoint, tmp_path):
+def test_an_interrupted_run_resumes_without_repeating_requests(evaluate, endpoint, tmp_path):
     endpoint.answer = lambda _: "I like cats." if len(endpoint.requests) <= 3 else None
     with pytest.raises(Unavailable):
         evaluate(*hosted(endpoint, "baseline"), "--concurrency", 1)
@@ -65,7 +65,7 @@ def test_only_a_key_named_for_the_endpoint_is_sent(evaluate, endpoint, monkeypat
     assert not any("for-this-host" in path.read_text() for path in (tmp_path / "run").iterdir())
 
 
-def test_the_report_stands_alone_and_a_reply_stays_text(evaluate, endpoint, tmp_path):
+def test_the_report_is_self_contained_and_escapes_html_in_replies(evaluate, endpoint, tmp_path):
     def answer(request):
         is_student = "Play a learner" in request["messages"][0]["content"]
         return "I like volcanoes." if is_student else "<img src=x> A volcano is ubiquitous."
@@ -145,7 +145,7 @@ def test_a_bad_arm_is_refused_before_any_work(evaluate, tmp_path, arm, cause):
 
 
 @pytest.mark.parametrize("content", ['{"format_version": 2}\n', "my notes", "[1]\n"])
-def test_files_from_elsewhere_are_refused_and_kept(evaluate, tmp_path, content):
+def test_unrecognised_run_files_are_rejected_and_left_unchanged(evaluate, tmp_path, content):
     (folder := tmp_path / "run").mkdir()
     for name, command in [("run.jsonl", "rescore"), ("cache.jsonl", "selfchat")]:
         (folder / name).write_text(content)

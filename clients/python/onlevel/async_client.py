@@ -17,7 +17,7 @@ from onlevel.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 
 
 class AsyncClient:
-    """`Client`, for asyncio."""
+    """The asyncio version of `Client`, with the same arguments and methods."""
 
     def __init__(
         self,
@@ -35,11 +35,14 @@ class AsyncClient:
     def stream(
         self, messages: Messages, level: str, **options: Unpack[GenerateOptions]
     ) -> AsyncGenerator[api.GenerateResponse]:
-        """The reply in pieces; the last has `reply`. Closing the generator cancels the call."""
+        """Streams the reply. The last response has the complete result in its `reply` field.
+
+        Closing the generator cancels the call.
+        """
         return self.send(generate_request(messages, level, **options))
 
     async def send(self, request: api.GenerateRequest) -> AsyncGenerator[api.GenerateResponse]:
-        """`stream`, for a request that is already built. The request is left as it is."""
+        """Like `stream`, but takes a prepared request, which it does not modify."""
         state = RetryState(
             api.GenerateRequest.FromString(request.SerializeToString()), self._timeout
         )
@@ -66,7 +69,10 @@ class AsyncClient:
     async def score(
         self, text: str, level: str, vocabulary: Vocabulary | None = None, messages: Messages = ()
     ) -> api.ScoreResponse:
-        """With the `messages` that the text answers, the learner's own words count as known."""
+        """Measures a text's difficulty for a learner at `level`.
+
+        If `messages` gives the preceding conversation, words the learner used count as known.
+        """
         state = RetryState(score_request(text, level, vocabulary, messages), self._timeout)
         while True:
             try:

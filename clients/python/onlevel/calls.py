@@ -1,4 +1,4 @@
-"""What the two clients share: building a request, and repairing it after a failed attempt."""
+"""Request building and retry logic, shared by the blocking and asyncio clients."""
 
 import secrets
 import time
@@ -20,7 +20,7 @@ RESUME_PAUSE_S = 0.2
 
 
 class GenerateOptions(TypedDict, total=False):
-    """The optional fields of `GenerateRequest`; protos/onlevel/v1/orchestrator.proto has each."""
+    """The optional fields of `GenerateRequest`; see protos/onlevel/v1/orchestrator.proto."""
 
     method: str
     predictor: str
@@ -44,7 +44,7 @@ def generate_request(
     if isinstance(stop := options.get("stop"), str):
         options["stop"] = [stop]
     if options.get("seed") is None:
-        # Chosen here, so that a resumed reply goes on with the same noise.
+        # The client picks the seed, so that a reply resumed on another server keeps the same one.
         options["seed"] = secrets.randbits(31)
     try:
         return GenerateRequest(messages=_turns(messages), level=level, **options)
@@ -70,36 +70,42 @@ def _turns(messages: Messages) -> list[Message]:
 
 
 class RetryState(Generic[Request]):
-    """One call, over as many attempts as it takes."""
+    """The request and deadline of one call, carried across its retries.
+
+    A vocabulary with an id is first sent as that id alone. Its words are sent only if the server
+    does not have them.
+    """
 
     def __init__(self, request: Request, timeout: float | None) -> None:
         self.request: Request = request
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._resume_until = 0.0
         self._retried = False
-        self._unsent: Vocabulary | None = None
+        self._full_vocabulary: Vocabulary | None = None
         if request.vocabulary.id:
-            self._unsent = Vocabulary()
-            self._unsent.CopyFrom(request.vocabulary)
-            request.vocabulary.CopyFrom(by_id(self._unsent))
+            self._full_vocabulary = Vocabulary()
+            self._full_vocabulary.CopyFrom(request.vocabulary)
+            request.vocabulary.CopyFrom(by_id(self._full_vocabulary))
 
     @property
     def timeout(self) -> float | None:
         return None if self._deadline is None else self._deadline - time.monotonic()
 
     def record(self: "RetryState[GenerateRequest]", response: GenerateResponse) -> None:
+        """Adds a streamed response to the request, so that a retry resumes after it."""
         self.request.resume.text += response.text
         self.request.resume.token_ids.extend(response.token_ids)
         self._resume_until = time.monotonic() + RESUME_FOR_S
 
     def recover(self, failure: grpc.RpcError) -> float:
-        """The seconds to pause before the next attempt. Raises if there should be none."""
+        """Prepares a retry and returns the seconds to wait. Raises if no retry is possible."""
         error = from_rpc_error(failure)
-        if isinstance(error, NotFound) and self._unsent is not None:
-            self.request.vocabulary.CopyFrom(self._unsent)
-            self._unsent = None
+        if isinstance(error, NotFound) and self._full_vocabulary is not None:
+            self.request.vocabulary.CopyFrom(self._full_vocabulary)
+            self._full_vocabulary = None
             return 0
-        # A server can also die before its first piece. One more try finds another, if there is one.
+        # A reply that has started is retried for RESUME_FOR_S after its latest response. A call
+        # with no response yet is retried once, which may reach another server.
         may_retry = not self._retried or time.monotonic() < self._resume_until
         if isinstance(error, Unavailable) and may_retry:
             self._retried = True

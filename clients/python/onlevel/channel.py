@@ -8,16 +8,16 @@ import grpc
 from onlevel.errors import InvalidArgument
 
 Trust: TypeAlias = bool | Path | str
-"""False for plain text, True for TLS with the public authorities, or an authority's PEM file."""
+"""False for plaintext, True for TLS with the public CAs, or the path of a CA's PEM file."""
 
 DEFAULT_PORT = 50051
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 KEEPALIVE_MS = 10_000
 
 _OPTIONS = [
-    # The words of a long text are many times its size.
+    # A Score response describes every word, so it is many times the size of the scored text.
     ("grpc.max_receive_message_length", 64 << 20),
-    # Pings notice a peer that vanished without closing its connection.
+    # Keepalive pings detect a peer that disappeared without closing its connection.
     ("grpc.keepalive_time_ms", KEEPALIVE_MS),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.initial_reconnect_backoff_ms", 100),

@@ -18,7 +18,7 @@ from onlevel.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 
 
 class Client:
-    """Talks to `onlevel serve` or a cluster. `timeout` is in seconds, for each call."""
+    """A client for `onlevel serve` or a cluster. `timeout` limits each call, in seconds."""
 
     def __init__(
         self,
@@ -36,7 +36,10 @@ class Client:
     def stream(
         self, messages: Messages, level: str, **options: Unpack[GenerateOptions]
     ) -> Generator[api.GenerateResponse]:
-        """The reply in pieces; the last has `reply`. Closing the generator cancels the call."""
+        """Streams the reply. The last response has the complete result in its `reply` field.
+
+        Closing the generator cancels the call.
+        """
         state = RetryState(generate_request(messages, level, **options), self._timeout)
         while True:
             responses = self._stub.Generate(
@@ -61,7 +64,10 @@ class Client:
     def score(
         self, text: str, level: str, vocabulary: Vocabulary | None = None, messages: Messages = ()
     ) -> api.ScoreResponse:
-        """With the `messages` that the text answers, the learner's own words count as known."""
+        """Measures a text's difficulty for a learner at `level`.
+
+        If `messages` gives the preceding conversation, words the learner used count as known.
+        """
         state = RetryState(score_request(text, level, vocabulary, messages), self._timeout)
         while True:
             try:

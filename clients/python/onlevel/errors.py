@@ -1,4 +1,4 @@
-"""The errors that callers see: the same classes embedded and over gRPC."""
+"""The errors that callers see. They are the same whether onlevel runs in process or over gRPC."""
 
 import grpc
 
@@ -52,8 +52,9 @@ class DeadlineExceeded(OnlevelError):
 
 
 def from_rpc_error(error: grpc.RpcError) -> OnlevelError:
-    """The error that a gRPC status stands for."""
+    """Converts a gRPC error to the `OnlevelError` subclass for its status code."""
     kinds = {kind.code: kind for kind in OnlevelError.__subclasses__()}
-    # A server cancels the calls that it has no time to start, or is stopping under.
+    # A server returns CANCELLED when it is overloaded or shutting down, so that status is treated
+    # as Unavailable, which the clients retry.
     kinds[grpc.StatusCode.CANCELLED] = Unavailable
     return kinds.get(error.code(), OnlevelError)(error.details())

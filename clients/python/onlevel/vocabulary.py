@@ -1,4 +1,4 @@
-"""Builds a learner's vocabulary for requests, named by its content."""
+"""Builds a learner's vocabulary for requests. Its id is a hash of its words."""
 
 import hashlib
 import json
@@ -10,7 +10,10 @@ from onlevel.v1.common_pb2 import Vocabulary
 def make_vocabulary(
     known: Iterable[str] = (), unknown: Iterable[str] = (), *, replaces_level: bool = False
 ) -> Vocabulary:
-    """Make one and reuse it: the client sends its words only when the server lacks them."""
+    """Builds a vocabulary to reuse across requests.
+
+    The client sends only its id, and sends the words only if the server does not have them.
+    """
     vocabulary = Vocabulary(known=known, unknown=unknown, replaces_level=replaces_level)
     if vocabulary.known or vocabulary.unknown:
         vocabulary.id = content_hash(vocabulary.known, vocabulary.unknown)
@@ -23,7 +26,7 @@ def content_hash(known: Iterable[str], unknown: Iterable[str]) -> str:
 
 
 def by_id(vocabulary: Vocabulary) -> Vocabulary:
-    """The vocabulary without its words, if it has an id to stand for them."""
+    """A copy of the vocabulary with its id in place of its words, or itself if it has no id."""
     if not vocabulary.id:
         return vocabulary
     return Vocabulary(id=vocabulary.id, replaces_level=vocabulary.replaces_level)

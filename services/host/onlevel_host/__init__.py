@@ -1,1 +1,1 @@
-"""Builds the services from settings and puts them on the network."""
+"""Builds the services from settings, and serves them over gRPC and HTTP."""

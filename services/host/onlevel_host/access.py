@@ -1,4 +1,4 @@
-"""What every call passes through, over gRPC or HTTP: the key check, its id, its log line."""
+"""Middleware for gRPC and HTTP calls: authentication, request ids, logging and idle timeouts."""
 
 import asyncio
 import ipaddress
@@ -31,7 +31,7 @@ def is_loopback(host: str) -> bool:
 
 
 def outgoing_metadata(settings: Settings) -> tuple[tuple[str, str], ...]:
-    """For a call to another service, made on behalf of the current one."""
+    """The gRPC metadata for a call to another service: the API key and the current request id."""
     return (*key_metadata(settings.own_key), (REQUEST_ID_HEADER, request_id.get()))
 
 
@@ -47,10 +47,13 @@ class Gate:
 
     @contextmanager
     def call(self, name: str, headers: Mapping[str, str]) -> Iterator[None]:
-        """Wraps one call. Of errors, only an `OnlevelError` comes out."""
+        """Authenticates one call, gives it a request id, and logs and counts its outcome.
+
+        An unexpected exception is logged and replaced by a generic `OnlevelError`.
+        """
         given_id = headers.get(REQUEST_ID_HEADER, "")
-        plain = re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", given_id)
-        request_id.set(given_id if plain else secrets.token_hex(8))
+        is_valid = re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", given_id)
+        request_id.set(given_id if is_valid else secrets.token_hex(8))
         start, code = time.perf_counter(), "CANCELLED"
         try:
             self._check_key(headers.get("authorization", ""))
@@ -61,20 +64,21 @@ class Gate:
             raise
         except Exception as error:
             code = "INTERNAL"
-            # An exception's message may quote the learner; its type and place do not.
+            # The exception's message may contain the learner's text, so only its type and stack
+            # trace are logged.
             stack = traceback.format_tb(error.__traceback__)
             log.error("bug", request_id=request_id.get(), kind=type(error).__name__, stack=stack)
             raise OnlevelError(f"internal error, logged as request {request_id.get()}") from None
         finally:
             metrics.calls.labels(name, code).inc()
-            # Predict runs at every token: a line for each would drown the log.
+            # Predict is called for every token, so logging its successes would flood the log.
             if name != "Predict" or code != "OK":
                 ms = round((time.perf_counter() - start) * 1000, 1)
                 log.info("call", request_id=request_id.get(), method=name, code=code, ms=ms)
 
     @asynccontextmanager
     async def waiting_for_caller(self) -> AsyncIterator[None]:
-        """Keeps a caller that has gone quiet from holding its place for ever."""
+        """Times out a read or write, so that an idle client cannot hold server capacity forever."""
         try:
             async with asyncio.timeout(self._idle_timeout_s):
                 yield

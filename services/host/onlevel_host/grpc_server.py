@@ -17,17 +17,20 @@ from onlevel_host.malformed import RefuseMalformed
 from onlevel_host.servicers import LlmServicer, OrchestratorServicer, PredictorServicer
 from onlevel_settings import Settings
 
-# Otherwise a second server on the same port starts, and silently takes half the calls.
-OWN_PORT = [("grpc.so_reuseport", 0)]
-# Clients connect afresh now and then, so that a server added later gets its share.
-SHARED_PORT = [("grpc.max_connection_age_ms", 60_000)]
-# Calls that the event loop has not yet taken up. Past these, gRPC itself turns them away at once.
+# gRPC enables SO_REUSEPORT by default, which would let a second server start on the same port and
+# silently take half the calls.
+EXCLUSIVE_PORT_OPTIONS = [("grpc.so_reuseport", 0)]
+# A shared port balances connections, not calls. Limiting a connection's age makes clients
+# reconnect, so that a server added later also receives traffic.
+SHARED_PORT_OPTIONS = [("grpc.max_connection_age_ms", 60_000)]
+# The limit on calls waiting for the event loop to accept them. gRPC rejects any more at once.
 MAX_PENDING_CALLS = 256
 OPTIONS = [
     ("grpc.server.max_pending_requests", MAX_PENDING_CALLS),
     ("grpc.server.max_pending_requests_hard_limit", MAX_PENDING_CALLS),
     ("grpc.max_receive_message_length", 16 << 20),
-    # Otherwise a client's keepalive pings end its long calls.
+    # By default, gRPC treats pings as frequent as our clients' keepalives as abuse and closes the
+    # connection, which would end long calls.
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.keepalive_time_ms", 3 * KEEPALIVE_MS),
@@ -46,10 +49,12 @@ class Role(StrEnum):
 
 
 class GrpcServer:
-    """Listens once built, and reports NOT_SERVING until `set_ready`."""
+    """Binds its port when constructed. Health checks report NOT_SERVING until `set_ready`."""
 
     def __init__(self, services: Services, role: Role) -> None:
-        port_options = SHARED_PORT if services.settings.share_ports else OWN_PORT
+        port_options = (
+            SHARED_PORT_OPTIONS if services.settings.share_ports else EXCLUSIVE_PORT_OPTIONS
+        )
         gate = Gate(services.settings)
         self._server = grpc.aio.server(
             options=OPTIONS + port_options, interceptors=[RefuseMalformed(gate)]
@@ -89,7 +94,7 @@ def _add_servicers(
     if role in (Role.ALL, Role.LLM):
         add_LlmServiceServicer_to_server(LlmServicer(services.llm, gate), server)
         names.append("onlevel.v1.LlmService")
-    # An orchestrator passes Predict on, so that load tests need only the one address.
+    # An orchestrator forwards Predict calls, so that load tests need only its address.
     if role is not Role.LLM:
         add_PredictorServiceServicer_to_server(PredictorServicer(services.predictor, gate), server)
         names.append("onlevel.v1.PredictorService")

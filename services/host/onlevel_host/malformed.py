@@ -1,4 +1,7 @@
-"""Refuses a request that can't be parsed. gRPC's own answer is UNKNOWN, as if the server broke."""
+"""Rejects a request that can't be parsed with INVALID_ARGUMENT.
+
+By default gRPC returns UNKNOWN, which looks like a server fault.
+"""
 
 from functools import cache
 from typing import Any
@@ -11,19 +14,19 @@ from onlevel_host.servicers import Context, handling
 
 
 class RefuseMalformed(grpc.aio.ServerInterceptor):
-    """For calls with one request. A stream's are parsed inside `handling` already."""
+    """Covers unary requests only, because streamed requests are parsed inside `handling`."""
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
-        self._parsing = cache(self._with_own_parsing)
+        self._wrapped_handler = cache(self._wrap_handler)
 
     async def intercept_service(self, continuation: Any, details: grpc.HandlerCallDetails) -> Any:
         handler = await continuation(details)
         if handler and details.method.startswith("/onlevel.") and not handler.request_streaming:
-            return self._parsing(handler, details.method)
+            return self._wrapped_handler(handler, details.method)
         return handler
 
-    def _with_own_parsing(self, handler: Any, path: str) -> Any:
+    def _wrap_handler(self, handler: Any, path: str) -> Any:
         kind = "unary_stream" if handler.response_streaming else "unary_unary"
 
         async def answer(data: bytes, context: Context) -> object:

@@ -1,4 +1,4 @@
-"""Chooses among a service's replicas, and turns to another when one fails."""
+"""Client-side load balancing and failover across a service's replicas."""
 
 import asyncio
 import hashlib
@@ -25,31 +25,39 @@ class ReplicaConnection:
 
 
 class ReplicaPool:
-    """`slack` is how many calls a preferred replica may have beyond those of the idlest."""
+    """Routes calls by affinity key, with bounded load.
+
+    A key's preferred replica is passed over once it has more than `slack` open calls beyond those
+    of the least loaded replica.
+    """
 
     def __init__(self, service: str, addresses: Collection[str], tls: Trust, slack: int) -> None:
         self._service = service
         self._tls = tls
         self._slack = slack
-        self._known: dict[str, ReplicaConnection] = {}
-        self._current = [self._find(address) for address in addresses]
+        self._connections: dict[str, ReplicaConnection] = {}
+        self._active = [self._connection_to(address) for address in addresses]
 
     async def update(self, addresses: Collection[str]) -> None:
-        """New calls go to these. Calls in progress elsewhere go on."""
-        self._current = [self._find(address) for address in addresses]
-        for address, replica in list(self._known.items()):
+        """Routes new calls to `addresses`. Calls in progress on a removed replica continue."""
+        self._active = [self._connection_to(address) for address in addresses]
+        for address, replica in list(self._connections.items()):
             if address not in addresses and not replica.open_calls:
-                await self._known.pop(address).channel.close()
+                await self._connections.pop(address).channel.close()
 
     def in_order(self, affinity: bytes) -> list[ReplicaConnection]:
-        """Rendezvous hashing: every caller agrees, and a lost replica moves only its own keys."""
-        busy = min((replica.open_calls for replica in self._current), default=0) + self._slack
+        """The replicas in the order to try them for this key, with overloaded replicas last.
+
+        The order comes from rendezvous hashing, so all callers prefer the same replica for a key,
+        and removing a replica moves only the keys that preferred it.
+        """
+        load_limit = min((replica.open_calls for replica in self._active), default=0) + self._slack
 
         def rank(replica: ReplicaConnection) -> tuple[int, bytes]:
-            excess = max(replica.open_calls - busy, 0)
+            excess = max(replica.open_calls - load_limit, 0)
             return excess, hashlib.blake2b(replica.address.encode() + affinity).digest()
 
-        return sorted(self._current, key=rank)
+        return sorted(self._active, key=rank)
 
     async def call(
         self,
@@ -59,14 +67,18 @@ class ReplicaPool:
         *,
         wait_for_room: bool = False,
     ) -> Result:
-        """Makes `attempt` on each replica in turn, over and over for up to `patience_s`."""
+        """Calls `attempt` on each replica in turn until one succeeds, retrying for `patience_s`.
+
+        If no replica succeeds and one was at capacity, its `ResourceExhausted` is raised without
+        retrying, unless `wait_for_room` is set.
+        """
         deadline = time.monotonic() + patience_s
         while True:
             cause: OnlevelError | str = "none is running"
             full = None
             for replica in self.in_order(affinity):
-                # The list may have changed during the attempt before.
-                if replica not in self._current:
+                # `update` may have removed this replica during the previous attempt.
+                if replica not in self._active:
                     continue
                 replica.open_calls += 1
                 try:
@@ -83,9 +95,9 @@ class ReplicaPool:
                 raise Unavailable(f"no {self._service} replica answers: {cause}")
             await asyncio.sleep(RETRY_PAUSE_S)
 
-    def _find(self, address: str) -> ReplicaConnection:
-        if address not in self._known:
-            self._known[address] = ReplicaConnection(
+    def _connection_to(self, address: str) -> ReplicaConnection:
+        if address not in self._connections:
+            self._connections[address] = ReplicaConnection(
                 address, open_async_channel(address, self._tls)
             )
-        return self._known[address]
+        return self._connections[address]

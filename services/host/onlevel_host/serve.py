@@ -1,4 +1,4 @@
-"""`onlevel serve`: runs a server until a signal or the death of its engine."""
+"""`onlevel serve`: runs a server until it receives SIGINT or SIGTERM, or its LLM engine fails."""
 
 import asyncio
 import signal
@@ -33,13 +33,13 @@ async def serve(settings: Settings, role: Role) -> None:
         await server.set_ready(True)
         http_address = server.http and server.http.address
         log.info("serving", role=role, grpc=server.grpc.address, http=http_address)
-        await _until(stopping, services, role)
+        await _wait_for_shutdown(stopping, services, role)
     finally:
         await server.stop()
 
 
-async def _until(stopping: asyncio.Event, services: Services, role: Role) -> None:
-    """A dead engine ends the process, so that whatever supervises it starts another."""
+async def _wait_for_shutdown(stopping: asyncio.Event, services: Services, role: Role) -> None:
+    """Raises if the LLM engine fails, so that the process exits and its supervisor restarts it."""
     llm = services.llm if role is not Role.PREDICTOR else None
     while not stopping.is_set():
         if isinstance(llm, LlmService) and llm.failure:

@@ -1,4 +1,4 @@
-"""Joins concurrent calls into batches for a model that runs off the event loop."""
+"""Dynamic batching of concurrent calls, for a model that runs outside the event loop."""
 
 import asyncio
 import time
@@ -34,7 +34,10 @@ class _QueuedJob(Generic[Job, Result]):
 
 
 class Batcher(Generic[Job, Result]):
-    """First come, first served, up to `capacity` a batch. A lone job starts at once."""
+    """Batches jobs in arrival order, up to a total size of `capacity`.
+
+    A batch starts without waiting to fill up. A job larger than `capacity` runs by itself.
+    """
 
     def __init__(
         self,
@@ -54,8 +57,10 @@ class Batcher(Generic[Job, Result]):
     async def submit(self, job: Job, size: int, stream: Hashable | None = None) -> Done[Result]:
         """Run `job` in a batch.
 
-        A `stream` is a caller that will be right back with its next job. The next batch waits a
-        little for it; otherwise regulars split into two groups that take turns at half the speed.
+        `stream` identifies a caller that submits its next job soon after each result, as a decode
+        loop does. The next batch waits for the previous batch's streams, for up to half of that
+        batch's run time. Without the wait, the streams would split into two groups that run in
+        alternate batches, each at half the speed.
         """
         if len(self._queue) >= MAX_QUEUED_JOBS:
             raise ResourceExhausted(f"{MAX_QUEUED_JOBS:,} calls are waiting for the model")
@@ -67,6 +72,7 @@ class Batcher(Generic[Job, Result]):
         return await done
 
     def stop_expecting(self, stream: Hashable) -> None:
+        """Stops the next batch from waiting for `stream`, which has queued a job or has ended."""
         self._expected.discard(stream)
         if not self._expected:
             self._all_streams_queued.set()

@@ -19,11 +19,12 @@ class Lazy(Generic[Value]):
     async def get(self) -> Value:
         """Concurrent callers share one build. After a failure, the next caller tries again."""
         if self._building is None or (self._building.done() and self._building.exception()):
-            # A thread that ends with the build, and takes its OpenMP team with it.
+            # The build gets its own short-lived thread, so that any OpenMP workers it starts exit
+            # with it. Leftover workers would slow inference: see `models.TORCH_THREAD`.
             thread = ThreadPoolExecutor(max_workers=1)
             self._building = asyncio.wrap_future(thread.submit(self._build))
             thread.shutdown(wait=False)
-        # One caller giving up must not cancel the build for the others.
+        # Cancelling one caller must not cancel the build for the others.
         return await asyncio.shield(self._building)
 
 

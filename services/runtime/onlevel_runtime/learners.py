@@ -25,7 +25,7 @@ class _Entry:
     index: Lazy[VocabularyIndex]
 
     def size(self) -> int:
-        # The constant keeps a flood of tiny vocabularies bounded too.
+        # The fixed overhead per entry limits how many very small vocabularies the cache can hold.
         return len(self.words.known) + len(self.words.unknown) + 100
 
 
@@ -37,7 +37,10 @@ class Learners:
     async def find(
         self, level: Level, vocabulary: common_pb2.Vocabulary
     ) -> tuple[Learner, common_pb2.Vocabulary]:
-        """The learner, and their vocabulary with both its id and its words."""
+        """Returns the learner, and their vocabulary with both its id and its words filled in.
+
+        The request may give the words, or only the id of a vocabulary that is already cached.
+        """
         if vocabulary.known or vocabulary.unknown:
             key = level.language, await asyncio.to_thread(_checked_hash, vocabulary)
             if key not in self._cache:
@@ -63,5 +66,6 @@ def _checked_hash(vocabulary: common_pb2.Vocabulary) -> str:
         raise InvalidArgument(f"vocabulary: more than {MAX_WORDS:,} words")
     if max(map(len, [*vocabulary.known, *vocabulary.unknown])) > MAX_WORD_LENGTH:
         raise InvalidArgument(f"vocabulary: a word has more than {MAX_WORD_LENGTH} characters")
-    # The id that came with the words is never trusted: it could name someone else's.
+    # The id is always recomputed from the words. Trusting a client's id would let it store its
+    # words under the id of another learner's vocabulary.
     return content_hash(vocabulary.known, vocabulary.unknown)

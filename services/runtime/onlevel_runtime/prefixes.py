@@ -1,4 +1,4 @@
-"""Compares token lists."""
+"""Finds the common prefix of two token lists."""
 
 from bisect import bisect_left
 

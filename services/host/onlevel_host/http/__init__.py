@@ -1,1 +1,1 @@
-"""The HTTP side of a server: the OpenAI-compatible endpoint, the page, health and metrics."""
+"""The HTTP server: the OpenAI-compatible endpoint, the web page, health checks and metrics."""

@@ -22,7 +22,8 @@ from onlevel_host.http.errors import error_body
 _PAGE_HEADERS = {
     "content-security-policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
-    # Checked at each visit, so that an upgrade never mixes old and new modules.
+    # Browsers must revalidate on each visit, so that they never mix old and new JavaScript modules
+    # after an upgrade.
     "cache-control": "no-cache",
 }
 
@@ -30,7 +31,7 @@ _PAGE_HEADERS = {
 def make_app(
     services: Services, phase: Callable[[], Phase] = lambda: Phase.READY, *, chat: bool = True
 ) -> Starlette:
-    """Without `chat`, for a process that has no orchestrator, there are only health and metrics."""
+    """With `chat=False`, for a process without an orchestrator, serves only health and metrics."""
     settings = services.settings
 
     async def health(_: Request) -> Response:
@@ -57,11 +58,13 @@ def make_app(
             routes.append(Route(path, Endpoint(name, answer, settings, phase), methods=[method]))
         routes += _page_routes()
     cors = Middleware(CORSMiddleware, settings.http_origins, ["GET", "POST"], ["*"])
-    return Starlette(routes=routes, middleware=[cors], exception_handlers={HTTPException: _refusal})
+    return Starlette(
+        routes=routes, middleware=[cors], exception_handlers={HTTPException: _http_error_response}
+    )
 
 
 def _page_routes() -> list[Route]:
-    """The page is open to all: it holds no data, and asks for the key itself."""
+    """The web page's files need no API key: they hold no data, and the page prompts for the key."""
     files = StaticFiles(packages=[("onlevel_web", "static")])
 
     async def file(request: Request, name: str = "") -> Response:
@@ -76,7 +79,7 @@ def _page_routes() -> list[Route]:
     ]
 
 
-async def _refusal(_: Request, error: Exception) -> Response:
+async def _http_error_response(_: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     content = error_body(error.detail, error.status_code)
     return JSONResponse(content, error.status_code, error.headers)

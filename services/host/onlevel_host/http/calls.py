@@ -1,4 +1,4 @@
-"""The life of one HTTP call: admit it, read its body, answer until done or abandoned."""
+"""Handles one HTTP call: access checks, reading the body, responding, and client disconnects."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -32,10 +32,10 @@ class Call:
         self._send = send
         self._gate = gate
         self._streaming = False
-        self._watch: asyncio.Task[None] | None = None
+        self._disconnect_watcher: asyncio.Task[None] | None = None
 
     async def body(self, limit: int = MAX_BODY_BYTES) -> bytes:
-        """Once this has returned, a closed connection cancels the call."""
+        """Reads the request body. After this returns, a client disconnect cancels the call."""
         body, declared = bytearray(), int(self.request.headers.get("content-length", 0))
         chunks = self.request.stream()
         while max(len(body), declared) <= limit:
@@ -45,7 +45,9 @@ class Call:
             except ClientDisconnect:
                 raise asyncio.CancelledError from None
             if not chunk:
-                self._watch = asyncio.create_task(self._cancel_when_closed(asyncio.current_task()))
+                self._disconnect_watcher = asyncio.create_task(
+                    self._cancel_when_closed(asyncio.current_task())
+                )
                 return bytes(body)
             body += chunk
         raise TooLarge(f"the body is over {limit >> 20} MiB")
@@ -58,10 +60,14 @@ class Call:
         await self._write({"type": "http.response.body", "body": response.body})
 
     async def event(self, content: object) -> None:
-        """A server-sent event. The status waits for the first, so that a refusal has its own."""
+        """Sends one server-sent event.
+
+        The 200 status is not sent until the first event, so that an earlier error can still be
+        returned with its own HTTP status.
+        """
         if not self._streaming:
             self._streaming = True
-            # The second header keeps nginx from holding events back.
+            # `x-accel-buffering: no` stops an nginx proxy from buffering the events.
             headers = [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
             await self._start(200, headers)
         body = b"data: %b\n\n" % orjson.dumps(content)
@@ -80,8 +86,9 @@ class Call:
             await self.end_events()
 
     def stop_watching(self) -> None:
-        if self._watch:
-            self._watch.cancel()
+        """Stops watching for a client disconnect, so that one no longer cancels the call."""
+        if self._disconnect_watcher:
+            self._disconnect_watcher.cancel()
 
     async def _start(self, status: int, headers: list[tuple[bytes, bytes]]) -> None:
         own_id = REQUEST_ID_HEADER.encode(), request_id.get().encode()
@@ -92,16 +99,20 @@ class Call:
         async with self._gate.waiting_for_caller():
             await self._send(message)
 
-    async def _cancel_when_closed(self, answering: asyncio.Task[object] | None) -> None:
+    async def _cancel_when_closed(self, handler_task: asyncio.Task[object] | None) -> None:
         while (await self.request.receive())["type"] != "http.disconnect":
             pass
-        if answering:
-            answering.cancel()
+        if handler_task:
+            handler_task.cancel()
 
 
 @dataclass
 class Endpoint:
-    """An ASGI app. Starlette's own responses neither notice a caller that left nor time one out."""
+    """The ASGI app for one route.
+
+    It replaces Starlette's request handling, which neither cancels a handler when its client
+    disconnects nor times out an idle client.
+    """
 
     name: str
     answer: Callable[[Call], Coroutine[None, None, None]]
@@ -113,7 +124,8 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         call = Call(Request(scope, receive), send, self._gate)
-        # In a task of its own, which can be cancelled without the server taking it for a failure.
+        # The call runs in its own task, so that a disconnect can cancel it without uvicorn treating
+        # the cancellation as an application error.
         with suppress(asyncio.CancelledError, DeadlineExceeded):
             await asyncio.create_task(self._run(call))
 

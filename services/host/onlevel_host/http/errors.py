@@ -1,4 +1,4 @@
-"""Errors as HTTP statuses, in OpenAI's shape."""
+"""Maps errors to HTTP statuses and to OpenAI's error format."""
 
 from http import HTTPStatus
 
@@ -19,7 +19,7 @@ _STATUSES = {
 
 
 class PermissionDenied(OnlevelError):
-    """A web page that is not this server's own made the call."""
+    """The request's Origin or Host header shows that it may come from another site's page."""
 
     code = StatusCode.PERMISSION_DENIED
 

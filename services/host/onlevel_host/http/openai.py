@@ -1,4 +1,4 @@
-"""OpenAI's chat completions and model list, over the orchestrator."""
+"""The OpenAI-compatible chat completions and model list endpoints."""
 
 import secrets
 import time

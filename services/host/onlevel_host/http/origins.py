@@ -1,6 +1,6 @@
-"""Keeps other sites' pages from using a server that has no key.
+"""Blocks cross-site browser requests and DNS rebinding on a server that has no API key.
 
-With a key there is nothing to check: a browser never adds one on a page's behalf.
+A server with a key needs no such check, because a browser never attaches the key automatically.
 """
 
 from starlette.datastructures import URL, Headers
@@ -8,16 +8,18 @@ from starlette.datastructures import URL, Headers
 from onlevel_host.access import is_loopback
 from onlevel_host.http.errors import PermissionDenied
 
-# What a chat front end in a container calls its host. No site can be served under these names.
+# A chat front end in a container reaches its host machine by these names. They are safe to accept
+# because no public site can be served under them.
 _CONTAINER_HOSTS = {"host.docker.internal", "host.containers.internal"}
 
 
 def check_origin(headers: Headers, trusted_origins: list[str]) -> None:
     host, origin = headers.get("host", "localhost"), headers.get("origin")
-    # A site that points its own name at 127.0.0.1 is same-origin, but its name is still in Host.
+    # In DNS rebinding, a site points its own name at 127.0.0.1 and so passes the Origin check. The
+    # Host header still carries that name, so it is checked too.
     name = _hostname(f"//{host}")
-    named = _CONTAINER_HOSTS | {"0.0.0.0", *map(_hostname, trusted_origins)}
-    if not (is_loopback(name) or name.endswith(".localhost") or name in named):
+    allowed_names = _CONTAINER_HOSTS | {"0.0.0.0", *map(_hostname, trusted_origins)}
+    if not (is_loopback(name) or name.endswith(".localhost") or name in allowed_names):
         raise PermissionDenied("Host: not this machine; set ONLEVEL_API_KEY or http_origins")
     if origin not in (None, f"http://{host}", f"https://{host}", *trusted_origins):
         raise PermissionDenied("Origin: another site's page; add it to http_origins")

@@ -1,4 +1,4 @@
-"""Runs the app under uvicorn, in the event loop that the gRPC server shares."""
+"""Runs the HTTP app under uvicorn, in the same event loop as the gRPC server."""
 
 import asyncio
 import socket
@@ -17,7 +17,7 @@ DEFAULT_HTTP_PORT = 8000
 
 
 class HttpServer(uvicorn.Server):
-    """Listens once built. `/health` reports `phase`."""
+    """Binds its port when constructed. `/health` reports the current `phase`."""
 
     def __init__(self, services: Services, port: int, *, chat: bool) -> None:
         settings, self.phase = services.settings, Phase.LOADING
@@ -45,7 +45,7 @@ class HttpServer(uvicorn.Server):
         self.address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """The process handles signals, for both of its servers."""
+        """Disables uvicorn's signal handlers, because the process stops both servers itself."""
         return nullcontext()
 
     @asynccontextmanager
@@ -61,7 +61,8 @@ class HttpServer(uvicorn.Server):
         """Refuse new calls, and give those in progress `drain_s` to finish."""
         self.phase = Phase.DRAINING
         if self._shares_port and self.started:
-            # The kernel sends new connections to the other servers only once this one has closed.
+            # On a shared port, the kernel keeps assigning new connections to this server until its
+            # listening socket is closed.
             for listener in self.servers:
                 listener.close()
             for connection in list(self.server_state.connections):
@@ -78,6 +79,7 @@ def _listen(host: str, port: int, shared: bool) -> socket.socket:
         raise FailedPrecondition(
             f"can't listen on {host}:{port}; is it in use? --http-port picks another"
         ) from None
-    # Connections inherit this. Without it a token waits for the one before to be acknowledged.
+    # Accepted connections inherit TCP_NODELAY. Without it, Nagle's algorithm would delay each
+    # streamed token until the previous one was acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

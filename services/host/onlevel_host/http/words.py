@@ -1,4 +1,4 @@
-"""The level meter and the reader of vocabulary files, which the conversation page calls."""
+"""The `/v1/score` and `/v1/words` endpoints, which score a text and parse a vocabulary file."""
 
 import asyncio
 
@@ -36,7 +36,8 @@ async def read_words(uploads: asyncio.Semaphore, call: Call) -> None:
         raise ResourceExhausted(f"{MAX_UPLOADS} files are being read; try again")
     async with uploads:
         data = await call.body(MAX_UPLOAD_BYTES)
-        # A thread can't be cancelled, so the place is held until it ends.
+        # The parsing thread can't be cancelled, so the upload must keep its semaphore slot until
+        # the thread ends, even if the client disconnects.
         call.stop_watching()
         try:
             words = await asyncio.to_thread(
