@@ -17,12 +17,13 @@ from onlevel_importers.sheet import MAX_ROWS, Sheet
 from onlevel_importers.tables import Row
 
 MAX_COLLECTION_BYTES = 512 << 20
-# Newest first: newer packages keep a decoy under the oldest name.
+# The newest format is tried first, because newer packages also hold a placeholder collection under
+# the oldest name, with only a card that asks the user to update Anki.
 _COLLECTIONS = ("collection.anki21b", "collection.anki21", "collection.anki2")
 _REVIEW_CARD = 2
-_COMPUTED = """select 1 from sqlite_master as object, pragma_table_xinfo(object.name) as field
+_COMPUTED_QUERY = """select 1 from sqlite_master as object, pragma_table_xinfo(object.name) as field
     where object.type = 'view' or field.hidden"""
-_DAMAGE = (
+_CORRUPT_PACKAGE_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
     zstandard.ZstdError,
@@ -30,7 +31,7 @@ _DAMAGE = (
     EOFError,
     OSError,
     RuntimeError,  # an encrypted member or an unknown zip feature
-    # Values of the wrong type in the collection.
+    # The rest are raised when the collection holds values of the wrong type.
     AttributeError,
     LookupError,
     TypeError,
@@ -46,7 +47,7 @@ def read_package(file: BinaryIO, *, learned_only: bool) -> list[Sheet]:
             _unpack(file, path)
             with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
                 return _read_notes(database, learned_only)
-        except _DAMAGE as error:
+        except _CORRUPT_PACKAGE_ERRORS as error:
             raise InvalidArgument(f"the Anki package is damaged ({error})") from None
 
 
@@ -55,7 +56,8 @@ def _unpack(file: BinaryIO, path: Path) -> None:
         name = next((name for name in _COLLECTIONS if name in archive.namelist()), None)
         if name is None:
             raise InvalidArgument("this archive is no Anki package; save a spreadsheet as CSV")
-        # zipfile puts no bound on what one read of its other methods unpacks.
+        # With other compression methods, zipfile does not limit how much one read decompresses, so
+        # a small file could exhaust memory.
         if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError("Anki does not use this compression method")
         with archive.open(name) as member:
@@ -68,7 +70,8 @@ def _copy(source: IO[bytes], path: Path) -> None:
     header = source.read(100)
     if not header.startswith(b"SQLite format 3\0"):
         raise ValueError("its collection is not a database")
-    # Page size times page count lets a large collection be refused unread. Old ones declare none.
+    # The SQLite header gives the page size and page count, so an oversized collection can be
+    # rejected before it is unpacked. Old files omit the count, so the bytes are counted as well.
     page_size = int.from_bytes(header[16:18])
     declared = int.from_bytes(header[28:32]) * (65536 if page_size == 1 else page_size)
     with path.open("wb") as target:
@@ -83,8 +86,8 @@ def _copy(source: IO[bytes], path: Path) -> None:
 def _read_notes(database: sqlite3.Connection, learned_only: bool) -> list[Sheet]:
     database.create_collation("unicase", lambda a, b: (a > b) - (a < b))
     database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 16 << 20)
-    # A view or a computed column could make a small file take any time to read.
-    if database.execute(_COMPUTED).fetchone():
+    # A view or a computed column runs SQL from the file, which could take arbitrarily long.
+    if database.execute(_COMPUTED_QUERY).fetchone():
         raise ValueError("its collection has computed columns")
     if database.execute("select count(*) from notes").fetchone()[0] > MAX_ROWS:
         raise ResourceExhausted(f"there are more than {MAX_ROWS:,} notes; export a single deck")

@@ -23,7 +23,7 @@ _Sample = list[list[str] | None]
 
 
 class ColumnRole(Enum):
-    """What a column holds, going by its name. A value is the pattern of such names."""
+    """What a column holds, judged by its header. Each value is a regex for that role's headers."""
 
     WORD = (
         "(target ?|key ?)?words?|head ?word|expression|vocab(ulary)?( ?(word|kanji))?|term|lemma"
@@ -76,8 +76,8 @@ def word_columns(sheet: Sheet, language: Language, field: str | None) -> list[in
             columns = _english_headwords(columns, samples)
         columns.sort(key=lambda i: -_count(samples[i], KANJI))
         first = samples[columns[0]]
-        if not all(_stands_in_for(first, samples[i]) for i in columns[1:]):
-            raise InvalidArgument(_question(sheet, sorted(columns)))
+        if not all(_is_secondary_column(first, samples[i]) for i in columns[1:]):
+            raise InvalidArgument(_ambiguous_column_message(sheet, sorted(columns)))
     return columns + readings
 
 
@@ -91,11 +91,12 @@ def named_column(sheet: Sheet, field: str) -> int | None:
 
 
 def _holds_words(sample: _Sample, filled: int) -> bool:
-    """Words, as opposed to sentences or to glosses that now and then quote a word."""
+    """Whether a column holds words, rather than sentences or glosses that quote a few words."""
     return sum(map(bool, sample)) > max(sample.count([]), filled / 5)
 
 
 def _holds_labels(sample: _Sample) -> bool:
+    """Whether a column holds labels, such as parts of speech, or repeats a few values."""
     words = [found[0] for found in sample if found]
     return len(set(words)) * 3 <= len(words) or all(map(_LABEL.fullmatch, words))
 
@@ -104,7 +105,7 @@ def _count(sample: _Sample, pattern: re.Pattern[str]) -> int:
     return sum(bool(found and pattern.search(found[0])) for found in sample)
 
 
-def _stands_in_for(main: _Sample, other: _Sample) -> bool:
+def _is_secondary_column(main: _Sample, other: _Sample) -> bool:
     """Whether a column only repeats the main one, gives its readings, or fills its gaps."""
     both = [(a, b) for a, b in zip(main, other, strict=True) if a and b]
     agreeing = sum(
@@ -114,7 +115,7 @@ def _stands_in_for(main: _Sample, other: _Sample) -> bool:
 
 
 def _english_headwords(columns: list[int], samples: dict[int, _Sample]) -> list[int]:
-    """Drops columns in other languages, and definitions beside single words."""
+    """Drops non-English columns, and definition columns if another column has single words."""
     english, single = {}, {}
     for i in columns:
         phrases = [found[0].split() for found in samples[i] if found]
@@ -130,7 +131,7 @@ def _dictionary() -> CEFRAnalyzer:
     return CEFRAnalyzer()
 
 
-def _question(sheet: Sheet, columns: list[int]) -> str:
+def _ambiguous_column_message(sheet: Sheet, columns: list[int]) -> str:
     choices = []
     for i in columns[:8]:
         example = next(line for row in sheet.rows for line in visible_lines(cell(row, i)))

@@ -103,7 +103,7 @@ def _json_rows(text: str) -> tuple[list[str], list[Row]]:
 
 
 def _table_rows(text: str) -> tuple[list[str], list[Row]]:
-    """Rows above the first of the data are a title and a header."""
+    """The column names and the data rows. Rows above the data are taken as a title and header."""
     rows = split_rows(text)
     start = next((i for i, row in enumerate(rows) if _is_data(row)), len(rows))
     return [name.lower() for name in rows[start - 1].cells] if start else [], rows[start:]
@@ -119,6 +119,7 @@ def _match_level(text: str) -> re.Match[str] | None:
 
 
 def _columns(names: list[str], sample: list[Row]) -> tuple[int, list[int]]:
+    """Finds the index of the sentence column and the indices of the level columns."""
     named, numbered, sizes = Counter[int](), Counter[int](), Counter[int]()
     for row in sample:
         for column, text in enumerate(row.cells):
@@ -144,7 +145,8 @@ def _level(row: Row, columns: list[int], sentence: str) -> Level:
     for text in [text for column in columns if (text := cell(row, column))] or [""]:
         if not (match := _match_level(text)):
             raise InvalidArgument(f"line {row.number}: {text[:20]!r} is not a level")
-        # JLPT numbers fall as difficulty rises and other scales rise, so a bare one says nothing.
+        # A bare number is ambiguous for Japanese: 1 is the hardest JLPT level, but the easiest
+        # level on other scales.
         if match[2] and len(LETTERS[Language.JAPANESE].findall(sentence)) * 2 > len(sentence):
             raise InvalidArgument(f"line {row.number}: write Japanese levels as N5 to N1")
         levels.append(Level(match[1]) if match[1] else Language.ENGLISH.levels[int(match[2]) - 1])

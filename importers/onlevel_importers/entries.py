@@ -1,4 +1,4 @@
-"""From a cell as it stands on a card or in a list to the words in it."""
+"""Extracts the words from a raw table cell or Anki field, dropping markup, notes and glosses."""
 
 import html
 import re
@@ -13,9 +13,10 @@ LETTERS = {
     Language.JAPANESE: re.compile(f"[ぁ-ゖァ-ヺ{_KANJI}]"),
     Language.ENGLISH: re.compile("[A-Za-z]"),
 }
-# The first two limits bound the work of the patterns below.
+# Cells and lines are truncated to these lengths to bound the running time of the regexes below.
 _MAX_CELL = 2000
 _MAX_LINE = 200
+# An entry longer than these limits is taken as a sentence.
 _MAX_JAPANESE_LETTERS = 16
 _MAX_ENGLISH_WORDS = 5
 
@@ -64,13 +65,13 @@ def _japanese(text: str) -> list[str]:
     words = []
     for alternative in _ALTERNATIVE.split(text):
         parts = list(filter(LETTERS[Language.JAPANESE].search, re.findall(r"\w+", alternative)))
-        words += parts[:1] if len(parts) == 2 and _may_read_as(*parts) else parts
+        words += parts[:1] if len(parts) == 2 and _could_be_reading(*parts) else parts
     is_sentence = "。" in text or max(map(len, words), default=0) > _MAX_JAPANESE_LETTERS
     return [] if is_sentence else words
 
 
-def _may_read_as(word: str, kana: str) -> bool:
-    """Whether `kana` has the shape of the word's reading: 食べる and たべる."""
+def _could_be_reading(word: str, kana: str) -> bool:
+    """Whether `kana` could be the word's reading, judging by its ending: たべる for 食べる."""
     ending = KANJI.split(word)[-1]
     return ending != word and kana.endswith(ending) and not re.search("[^ぁ-ゖー]", kana)
 

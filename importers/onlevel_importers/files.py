@@ -1,4 +1,4 @@
-"""Text files as people save them: any usual encoding and line ending, gzipped or not."""
+"""Reads text files in any common encoding and line ending, gzipped or not."""
 
 import gzip
 import io
@@ -24,7 +24,7 @@ _OLDER_ENCODINGS = {
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
-    """Puts a file's name in front of any refusal."""
+    """Prefixes the file's name to input errors, and converts `OSError` to `InvalidArgument`."""
     try:
         yield
     except (InvalidArgument, ResourceExhausted) as error:
@@ -61,7 +61,7 @@ def decode(data: bytes, language: Language | None = None) -> str:
     """The text that the bytes hold, without a byte-order mark."""
     if not data:
         return ""
-    # Latin-1 decodes any bytes, so getting that far means that no real encoding fits.
+    # Latin-1 can decode any bytes, so falling back to it means that no supported encoding fits.
     encodings = ["utf-8", *_OLDER_ENCODINGS[language], "latin-1"]
     decoded = UnicodeDammit(data, user_encodings=encodings)
     text = decoded.unicode_markup

@@ -1,4 +1,7 @@
-"""A word list for each level, built as in the difficulty-control paper and stored as it does."""
+"""Builds, writes and reads per-level word lists in the format of the difficulty-control paper.
+
+The appendices cited below are those of that paper, by Jin, Dugan and Callison-Burch.
+"""
 
 import json
 import re
@@ -23,7 +26,10 @@ _PARENTHESIS = re.compile(r"\([^()]*\)")
 def deck_glossary(
     path: Path, language: Language, field: str | None = None
 ) -> tuple[dict[str, str], list[Skipped]]:
-    """Appendix D: every spelling and reading in a deck, with its meaning, and the rows skipped."""
+    """Maps each spelling and reading in a deck to its meaning, as in the paper's appendix D.
+
+    Also returns the rows that were skipped.
+    """
     meanings: dict[str, str] = {}
     skipped = []
     with opened(path) as file:
@@ -44,7 +50,7 @@ def deck_glossary(
 
 
 def _reading_and_meaning(entry: Entry, reading: int | None, meaning: int | None) -> tuple[str, str]:
-    """Some decks keep the meaning in the reading's field, on a second line."""
+    """The entry's reading and meaning. Some decks put the meaning on the reading's second line."""
     readings, meanings = (
         [] if column is None else visible_lines(cell(entry.row, column))
         for column in (reading, meaning)
@@ -54,7 +60,8 @@ def _reading_and_meaning(entry: Entry, reading: int | None, meaning: int | None)
 
 def _forms(entry: Entry, reading: str) -> list[str]:
     spellings = _expand("".join(visible_lines(entry.source)[:1]))
-    # Two kana are shared by too many words to stand for a single kanji, and one kana for any.
+    # Short readings match too many homophones. A one-kana reading is always dropped, and a two-kana
+    # reading is kept only for a word with at least two kanji.
     shortest = 2 if len(KANJI.findall(entry.words[0])) > 1 else 3
     readings = [form for form in _expand(reading) if len(form) >= shortest]
     return entry.words + spellings + readings
@@ -74,9 +81,9 @@ def _expand(text: str) -> list[str]:
 def bin_corpus(
     texts: Iterable[LevelledText], lemmas: Callable[[str], Iterable[str]], threshold: float = _RARE
 ) -> dict[Level, list[str]]:
-    """Appendix B.1.1: each word goes to the easiest level where its share passes `threshold`.
+    """Assigns each word to the easiest level where its relative frequency exceeds `threshold`.
 
-    The words of a level come most frequent first.
+    This follows the paper's appendix B.1.1. Each level's words are ordered most frequent first.
     """
     counts: defaultdict[Level, Counter[str]] = defaultdict(Counter)
     for text, level in texts:

@@ -1,4 +1,4 @@
-"""Reads a vocabulary file of any kind. Its content decides the kind, not its name."""
+"""Reads a vocabulary file in any supported format, detected from its content."""
 
 import io
 import unicodedata
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 def read_word_list(
     path: Path, language: Language, *, learned_only: bool = False, field: str | None = None
 ) -> WordList:
-    """The words of a file. `field` names their column, or numbers it from 1."""
+    """The words of a file. `field` selects the word column, by name or by number from 1."""
     with opened(path) as file:
         return _word_list(file, language, learned_only, field)
 
@@ -66,7 +66,7 @@ def load_sheets(
 
 
 def entries(sheet: Sheet, language: Language, field: str | None) -> Iterator[Entry | Skipped]:
-    """What each row gives, or why it gives nothing."""
+    """Yields an `Entry` for each usable row, and a `Skipped` with the reason for any other."""
     columns = word_columns(sheet, language, field)
     status_column = _status_column(sheet, columns)
     for row in sheet.rows:
@@ -95,7 +95,11 @@ def _mark(row: Row, column: int) -> str:
 
 
 def _status_column(sheet: Sheet, columns: list[int]) -> int | None:
-    """A column that is named as a status and used as one, or that mostly says (un)known."""
+    """The column that marks each row as known or unknown, if there is one.
+
+    It either has a status header and at least one recognised mark, or holds "known" or "unknown" in
+    most rows.
+    """
     if (named := column_with(ColumnRole.STATUS, sheet)) is not None:
         marks = {_mark(row, named) for row in sheet.rows}
         return named if marks & (_KNOWN | _UNKNOWN) else None

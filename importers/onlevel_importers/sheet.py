@@ -1,4 +1,4 @@
-"""The one shape that every kind of vocabulary file is read into."""
+"""The common table structure that every vocabulary file format is parsed into."""
 
 from dataclasses import dataclass, field
 
@@ -16,9 +16,9 @@ class Sheet:
     """The columns' names, where the file gives them."""
     note_type: str = ""
     unit: str = "line"
-    """What a row's number counts."""
+    """What messages call a row when they give its number: "line", "note" or "entry"."""
     left_out: dict[int, str] = field(default_factory=dict)
-    """Why a row must not be used, by its number."""
+    """Maps the number of each row that must be skipped to the reason."""
 
 
 def cell(row: Row, column: int) -> str:

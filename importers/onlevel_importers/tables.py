@@ -1,4 +1,4 @@
-"""Delimited text as people save it: with any usual separator."""
+"""Parses delimited text, detecting whether it uses tabs, commas, semicolons or pipes."""
 
 import csv
 import io
@@ -60,7 +60,10 @@ def _quoted_rows(text: str, separator: str, *, strict: bool = True) -> Iterator[
 
 
 def _find_separator(text: str) -> str:
-    """The mark that cuts most rows into the same number of cells. One column counts as tabs."""
+    """The separator that splits the most rows into the same number of cells.
+
+    A file with a single column is treated as tab-separated.
+    """
     sample = text.lstrip("\n")[: csv.field_size_limit() - 1]
     lines = [line for line in map(str.rstrip, sample.split("\n")) if line]
     if sum("\t" in line for line in lines) * 2 >= len(lines):

@@ -11,7 +11,7 @@ from onlevel_importers.tables import Row, split_rows
 
 FORMAT_VERSION = 1
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "colon": ":", "space": " "}
-# Not a header whose first column is named "#".
+# The lookahead keeps a header row whose first column is named "#" from matching as a comment.
 _COMMENT = re.compile(r'^"?#(?!"?[\t,;]"?\w).*', re.MULTILINE)
 _PREAMBLE = re.compile(r'(?:"?#.*\n|[ \t,;]*\n)*+')
 _SETTING = re.compile(r'^"?#([a-z ]+):(.*)', re.MULTILINE | re.IGNORECASE)
@@ -24,11 +24,12 @@ def read_sheets(text: str, *, learned_only: bool, field: str | None) -> list[She
         return [_json_sheet(text)]
     preamble = next(_PREAMBLE.finditer(text + "\n"))[0]
     settings = {key.lower(): value for key, value in _SETTING.findall(preamble)}
-    # A spreadsheet saves the line that names the separator, but may use another.
+    # A spreadsheet program may save the file with another separator while keeping the "#separator:"
+    # line, so the declared separator is used only if the data contains it.
     separator = _SEPARATORS.get(settings.get("separator", "").lower())
     separator = separator if separator and separator in text[len(preamble) :] else None
     if "onlevel" in settings:
-        return [_own_sheet(_without_comments(text), settings["onlevel"].strip('\t ,;"'))]
+        return [_onlevel_list_sheet(_without_comments(text), settings["onlevel"].strip('\t ,;"'))]
 
     is_export = "html" in settings
     if is_export and learned_only:
@@ -51,7 +52,7 @@ def _without_comments(text: str) -> str:
     return _COMMENT.sub("", text)
 
 
-def _own_sheet(text: str, version: str) -> Sheet:
+def _onlevel_list_sheet(text: str, version: str) -> Sheet:
     if version != str(FORMAT_VERSION):
         raise InvalidArgument(f"list format {version[:9]!r} needs a later release of onlevel")
     rows = [Row(row.number, [row.cells[0], cell(row, 1) or "known"]) for row in split_rows(text)]
@@ -89,7 +90,10 @@ def _anki_sheets(rows: list[Row], settings: dict[str, str]) -> list[Sheet]:
 
 
 def _table(rows: list[Row], field: str | None) -> Sheet:
-    """Sets apart a header, and any title above it or above an empty line."""
+    """Builds a sheet from the rows of a table, detecting its header and title rows.
+
+    A title is a row above the header, or a single cell in the first row with an empty line below.
+    """
     filled = [sum(map(bool, row.cells)) for row in rows[: _MAX_TITLE_ROWS + 1]]
     if len(rows) == 1 and not field and _is_one_line_list(rows[0].cells):
         _check_size(filled[0])
@@ -119,7 +123,8 @@ def _with_header(rows: list[Row], index: int) -> Sheet:
     left_out = {title.number: "taken as a title" for title in rows[:index]}
     if len(set(map(role_of, header.cells)) - {None}) > 1:
         return Sheet(rows[:index] + rows[index + 1 :], header.cells, left_out=left_out)
-    # It could be an entry, such as 言葉 or "word", so it is reported.
+    # A header with only one recognised column name could be a real entry, such as 言葉 or "word",
+    # so it is reported as skipped instead of being dropped silently.
     return Sheet(rows, header.cells, left_out=left_out | {header.number: "taken as a header"})
 
 

@@ -18,7 +18,7 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True)
 class WordList:
-    """No word stands twice, or on both sides."""
+    """A learner's known and unknown words. Each word appears once, in only one of the two."""
 
     known: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()

@@ -1,1 +1,1 @@
-"""The level meter: the one place that knows how hard a word is."""
+"""The level meter, which rates words, grammar and whole texts against JLPT and CEFR levels."""

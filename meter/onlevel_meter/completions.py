@@ -1,4 +1,4 @@
-"""The words that a fragment may grow into."""
+"""Prefix search for the words that an unfinished word could become."""
 
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -7,11 +7,11 @@ from heapq import nlargest
 from onlevel_meter.lexeme import Lexeme
 
 Completion = tuple[Lexeme, float]
-"""A word, and its weight: about how often a model that has written the fragment goes on to it."""
+"""A word and its weight: the relative likelihood that a model completes the prefix to it."""
 
 
 class Spellings:
-    """Weighted spellings, searchable by how they begin."""
+    """Spellings with weights, searchable by prefix."""
 
     def __init__(self, weights: Mapping[str, float]) -> None:
         self.weights = weights

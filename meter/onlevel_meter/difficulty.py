@@ -7,9 +7,10 @@ from operator import mul
 from onlevel_meter.levels import Language
 from onlevel_meter.lexeme import Pattern, Token
 
-# The weights of: 1, sentence length, word levels and grammar levels in a sentence, and a word's
-# mean level and frequency. English is a least-squares fit to CEFR-SP's training split. Japanese is
-# not fitted: jpWaC's labels come from word lists, and would weigh length far less than people do.
+# These are the coefficients of a linear model, in the order of `features` in `Difficulty.value`.
+# The English ones are a least-squares fit to CEFR-SP's training split. The Japanese ones are not
+# fitted, because the labels of the jpWaC corpus come from word lists, so a fit would give sentence
+# length far less weight than people do.
 _WEIGHTS = {
     Language.ENGLISH: (1.33, 0.65, 0.17, 0.04, 0.56, -0.265),
     Language.JAPANESE: (0.0, 1.2, 0.35, 0.15, 0.15, -0.15),
@@ -18,7 +19,10 @@ _WEIGHTS = {
 
 @dataclass
 class Difficulty:
-    """Running totals. The result is made of rates, so a text is as hard as two copies of it."""
+    """Accumulates the totals from which a text's difficulty is computed.
+
+    The score uses only averages per word or per sentence, so repeating a text does not change it.
+    """
 
     language: Language
     sentences: int = 0

@@ -1,4 +1,4 @@
-"""Who is reading: a level, and the words they know or don't."""
+"""The learner that a text is judged for: a level, and an optional personal word list."""
 
 from dataclasses import dataclass
 
@@ -16,21 +16,33 @@ class VocabularyIndex:
     unknown: frozenset[str]
     phrases: Phrases
     spellings: Spellings
-    """Each way to write a known word, for judging one that is unfinished."""
+    """Every spelling and inflection of the known words, for completing an unfinished word."""
     spelled: dict[str, Lexeme]
+    """Maps each of those spellings to its word."""
 
 
 @dataclass(frozen=True)
 class Learner:
     level: Level
     vocabulary: VocabularyIndex | None = None
-    """Its known words add to the level. Its unknown words override everything, `allowed` too."""
+    """The learner's personal word list.
+
+    Its known words count as known whatever their level. Its unknown words are always missed, even
+    if they are in `allowed`.
+    """
     replaces_level: bool = False
-    """Only the vocabulary, names, and the level's grammar words and numbers are known."""
+    """If true, a content word is known only if it is in `vocabulary` or `allowed`.
+
+    Names still count as known, and function words and numbers are still judged by the level.
+    """
     allowed: frozenset[str] = frozenset()
-    """Lemmas that count as known: words the learner has used, and new words let in."""
+    """Extra lemmas that count as known: words the learner has used, and words being taught."""
 
     def misses(self, word: Lexeme, may_guess: bool = True) -> bool:
+        """Whether the learner is not expected to understand the word.
+
+        With `may_guess`, a common loanword counts as understood even if it is above the level.
+        """
         if vocabulary := self.vocabulary:
             if self.has_marked(word):
                 return True
@@ -43,9 +55,11 @@ class Learner:
         return not (may_guess and word.kind is Kind.LOANWORD)
 
     def has_marked(self, word: Lexeme) -> bool:
+        """Whether the personal word list marks the word as unknown."""
         return bool(self.vocabulary and not self.vocabulary.unknown.isdisjoint(word.keys))
 
     def lacks(self, level: Level) -> bool:
+        """Whether `level` is above the learner's own."""
         return level.rank > self.level.rank
 
     def join_phrases(self, text: str, tokens: list[Token]) -> list[Token]:

@@ -1,4 +1,4 @@
-"""The two languages and their scales."""
+"""The supported languages and their proficiency levels."""
 
 from enum import StrEnum
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""A word as the meter knows it, apart from any text or learner."""
+"""The properties of a word that do not depend on any text or learner."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -6,18 +6,21 @@ from enum import Enum, auto
 from onlevel_meter.levels import Level
 
 OFF_THE_SCALE = 6
-"""The rank of a word that no level includes."""
+"""The rank of a word that has no level. It is higher than any level's rank."""
 
 
 class Kind(Enum):
     CONTENT = auto()
     LOANWORD = auto()
-    """A common one, which learners sound out and understand without having studied it."""
+    """A common katakana loanword, which learners can sound out without having studied it."""
     GRAMMAR = auto()
-    """Particles, articles, numbers and the like, which personal word lists leave out."""
+    """Function words and numbers, which personal word lists usually leave out."""
     NAME = auto()
     GUESSED_NAME = auto()
-    """A name only for want of a better reading: while unfinished, it may become a hard word."""
+    """A word taken as a name on weak evidence, such as its capital letter.
+
+    At the end of an unfinished text, it may instead be the start of a hard word.
+    """
 
 
 @dataclass(slots=True, eq=False)
@@ -26,17 +29,17 @@ class Lexeme:
     level: Level | None
     kind: Kind = Kind.CONTENT
     keys: tuple[str, ...] = ()
-    """What a personal vocabulary may list it under, most specific first: meeting, meet."""
+    """The forms to look up in a personal word list, most specific first: meeting, meet."""
     zipf: float = 0.0
-    """Frequency: log10 of the uses in a billion words."""
+    """Zipf frequency: log10 of the uses per billion words."""
     reading: str = ""
     gloss: str = ""
     takes_suru: bool = False
-    """A Japanese noun that する makes a verb."""
+    """Whether it is a Japanese noun that forms a verb with する, as 勉強 does."""
     is_noun: bool = False
-    """In English, whether it can be one: its place in the sentence is not looked at."""
+    """For English, whether the word can be a noun at all, since no part-of-speech tagger is run."""
     rank: int = field(init=False)
-    """The rank of the easiest level that knows it."""
+    """The rank of its level: 0 for a name, and `OFF_THE_SCALE` for any other word without one."""
 
     def __post_init__(self) -> None:
         self.keys = self.keys or (self.lemma,)

@@ -1,4 +1,4 @@
-"""Judges text that is still being written, so that its last word may be unfinished."""
+"""Estimates the missed words in text that is being generated, whose last word may be unfinished."""
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -12,19 +12,28 @@ from onlevel_meter.reader import Reader
 GRAMMAR_COST = 2
 """A construction above the level counts as this many missed words."""
 MARKED_COST = 4
-"""So does a word that the learner has marked as unknown, where a level is only a guess."""
+"""A word that the learner marked as unknown counts as this many missed words.
+
+It costs more than a word above the level, which the learner is only presumed not to know.
+"""
 
 _CONTEXT_CHARACTERS = 64
 _CONTEXT_WORDS = 5
-# An unfinished word may be read as several: ありが is あり + が.
-_WORDS_IN_A_FRAGMENT = 4
-# The weight of one of the learner's own words as a completion: that of a fairly common word.
-_OWN_WORD_WEIGHT = 2e-6
+# The tokenizer may split an unfinished word into several tokens (ありが becomes あり + が), so each
+# of this many final tokens is tried as the start of that word.
+_MAX_FRAGMENT_TOKENS = 4
+# As a completion, a word from the learner's list or `allowed` is weighted like a fairly common
+# word.
+_PERSONAL_WORD_WEIGHT = 2e-6
 
 
 @lru_cache(512)
 def _read(reader: Reader, text: str) -> tuple[str, list[Token], list[Pattern]]:
-    """Remembered, as a step's calls share their prefix, and it was the last step's candidate."""
+    """Tokenizes the text and finds its grammar.
+
+    The result is cached because the calls of one decoding step share a prefix, and that prefix was
+    usually a candidate in the previous step.
+    """
     text = blank_markup(text)
     return text, *reader.read(text)
 
@@ -33,7 +42,8 @@ class Lookahead:
     def __init__(self, reader: Reader, learner: Learner) -> None:
         self._reader = reader
         self._learner = learner
-        # If guessable loanwords were free, a model would write every hard word as one.
+        # Loanwords above the level count as missed here. If they cost nothing, the model would
+        # replace every hard word with a loanword.
         self._misses = partial(learner.misses, may_guess=False)
 
     def added_misses(self, prefix: str, continuations: Sequence[str]) -> list[float]:
@@ -60,38 +70,46 @@ class Lookahead:
 
     def _expected_misses(self, text: str, tokens: list[Token]) -> float:
         missed = [self._cost(word) for _, _, word in tokens]
-        if tokens and tokens[-1][1] == len(text) and self._is_unproven_name(tokens[-1][2]):
+        if tokens and tokens[-1][1] == len(text) and self._is_unconfirmed_name(tokens[-1][2]):
             missed[-1] = True
         expected = float(sum(missed))
-        # A marked word is paid for at once, though 水 might yet become 水曜日.
+        # A word marked as unknown gets its full cost immediately, even though it might be the start
+        # of a longer word (水 of 水曜日).
         if missed[-1:] == [MARKED_COST]:
             return expected
-        for first in range(max(0, len(tokens) - _WORDS_IN_A_FRAGMENT), len(tokens)):
+        for first in range(max(0, len(tokens) - _MAX_FRAGMENT_TOKENS), len(tokens)):
             settled = sum(missed[:first])
             fragment = text[tokens[first][0] :]
             if settled < expected and len(fragment) <= _CONTEXT_CHARACTERS:
-                expected = min(expected, settled + self._misses_from(fragment))
+                expected = min(expected, settled + self._expected_completion_cost(fragment))
         return expected
 
     def _cost(self, word: Lexeme) -> int:
         return MARKED_COST if self._learner.has_marked(word) else self._misses(word)
 
-    def _is_unproven_name(self, word: Lexeme) -> bool:
+    def _is_unconfirmed_name(self, word: Lexeme) -> bool:
         learner = self._learner
         listed = learner.vocabulary and word.lemma.lower() in learner.vocabulary.known
         return word.kind is Kind.GUESSED_NAME and not listed and word.lemma not in learner.allowed
 
-    def _misses_from(self, fragment: str) -> float:
-        """The expected cost of the word that the fragment ends as; infinite if none is known."""
+    def _expected_completion_cost(self, fragment: str) -> float:
+        """The weighted mean cost of the words that the fragment could become.
+
+        It is infinite if the learner knows none of them, so the caller keeps the cost of the text
+        as written.
+        """
         total = cost = 0.0
         may_be_known = False
-        for word, weight in (*self._reader.completions(fragment), *self._own_words(fragment)):
+        for word, weight in (
+            *self._reader.completions(fragment),
+            *self._personal_completions(fragment),
+        ):
             total += weight
             cost += weight * self._cost(word)
             may_be_known |= not self._misses(word)
         return cost / total if may_be_known else float("inf")
 
-    def _own_words(self, fragment: str) -> list[Completion]:
+    def _personal_completions(self, fragment: str) -> list[Completion]:
         words = []
         if vocabulary := self._learner.vocabulary:
             spellings = vocabulary.spellings.likeliest(fragment.lower(), 1)
@@ -99,4 +117,4 @@ class Lookahead:
         words += [
             Lexeme(lemma, None) for lemma in self._learner.allowed if lemma.startswith(fragment)
         ]
-        return [(word, _OWN_WORD_WEIGHT) for word in words]
+        return [(word, _PERSONAL_WORD_WEIGHT) for word in words]

@@ -1,8 +1,12 @@
-"""Hides what nobody reads as words. Code is not hidden: backticks must not smuggle hard words."""
+"""Removes URLs, HTML tags and other markup, which should not be scored as words.
+
+The contents of code spans are kept, or a model could avoid the cost of a hard word by putting it in
+backticks.
+"""
 
 import re
 
-_UNREAD = re.compile(
+_MARKUP = re.compile(
     r"""(?=[hw<`&\0\ud800-\udfff])
     (?: (?:https?://|www\.) [!#-'*-;=?-~]+
       | </?(?:[abipu]|br|hr|em|strong|code|pre|div|span|[uo]l|li|h[1-6]|img|ruby|rt)
@@ -16,5 +20,5 @@ _UNREAD = re.compile(
 
 
 def blank_markup(text: str) -> str:
-    """The text with spaces in place of addresses, tags and broken characters, so offsets hold."""
-    return _UNREAD.sub(lambda markup: " " * len(markup[0]), text)
+    """Replaces URLs, tags and invalid characters with spaces, so that offsets stay the same."""
+    return _MARKUP.sub(lambda markup: " " * len(markup[0]), text)

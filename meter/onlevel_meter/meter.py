@@ -1,4 +1,4 @@
-"""The meter's public face."""
+"""The meter's public API."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,8 @@ class Meter:
         reader, difficulty = self.reader(learner.level.language), Difficulty(learner.level.language)
         words: list[Word] = []
         grammar: list[Construction] = []
-        # A passage at a time, so that the garbage collector never has to walk the working data.
+        # Working on one short passage at a time frees the intermediate objects early, so they do
+        # not pile up for the garbage collector to traverse.
         for offset, passage, sentences in passages(blank_markup(text)):
             tokens, patterns = reader.read(passage)
             difficulty.add(tokens, patterns, sentences)
@@ -42,14 +43,15 @@ class Meter:
         return Report(words, grammar, missed / len(words) if words else 0.0, difficulty.value())
 
     def read(self, text: str, learner: Learner) -> list[Token]:
-        """The words of a short text, with all that is known of them."""
+        """The tokens of a short text, each with its full `Lexeme`."""
         text = blank_markup(text)
         return learner.join_phrases(text, self.reader(learner.level.language).read(text)[0])
 
     def explain(self, text: str, learner: Learner, context: str = "") -> Report:
-        """As `score`, with a dictionary's meaning for each missed word that has one.
+        """Like `score`, but adds a dictionary gloss to each missed word that has one.
 
-        The text and its `context`, such as the question that it answers, choose among senses.
+        The words of the text and of `context`, such as the question that the text answers, are used
+        to choose among a word's senses.
         """
         report, reader = self.score(text, learner), self.reader(learner.level.language)
         lemmas = frozenset(w.lemma for w in report.words + self.score(context, learner).words)
@@ -62,7 +64,7 @@ class Meter:
     def index(
         self, language: Language, known: Iterable[str], unknown: Iterable[str] = ()
     ) -> VocabularyIndex:
-        """Entries may be in any spelling or inflection, and may have several words."""
+        """Indexes a personal word list. Entries may be phrases, in any spelling or inflection."""
         return index_vocabulary(self.reader(language), known, unknown)
 
     def added_misses(
@@ -70,8 +72,9 @@ class Meter:
     ) -> list[float]:
         """How many missed words each continuation is expected to add to the prefix.
 
-        An unfinished last word costs its chance of ending as a missed word, and the rest once it
-        does. Pass "\\n" for the end of the text. Grammar above the level counts too.
+        An unfinished last word costs the probability that it becomes a missed word. If it does
+        become one, the continuation that completes it costs the remainder. Pass "\\n" as a
+        continuation to stand for the end of the text. Grammar above the level adds to the cost.
         """
         lookahead = Lookahead(self.reader(learner.level.language), learner)
         return lookahead.added_misses(prefix, continuations)
@@ -102,7 +105,8 @@ class Meter:
 
 
 def _judge(tokens: list[Token], offset: int, learner: Learner) -> list[Word]:
-    # Word(...) would run Python code for each word, and take twice as long.
+    # Calling Word(...) runs a Python-level constructor for each word and takes twice as long as
+    # calling tuple.__new__ directly.
     new, misses = tuple.__new__, learner.misses
     return [
         new(Word, (offset + start, offset + end, w.lemma, w.level, misses(w), w.reading, w.gloss))

@@ -9,7 +9,8 @@ from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.report import Report, Word
 
-# The paper's whitelist: kana and common kanji. It leaves out 々, and with it 人々.
+# The paper counts only tokens made of kana and common kanji. Its ranges omit 々, so words such as
+# 人々 are not counted.
 _JAPANESE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]+")
 
 
@@ -34,7 +35,7 @@ class PaperMeter:
         """`lists` holds each level's words with their meanings, easiest level first."""
         if any(level.language is not Language.JAPANESE for level in lists):
             raise InvalidArgument("the paper's TMR takes lists for N5 to N1 only")
-        # Hardest first, so that a word on several lists ends up at its easiest.
+        # The hardest level is added first, so a word on several lists keeps its easiest level.
         self._listed = {
             word: (level, meaning)
             for level, meanings in reversed(lists.items())

@@ -1,4 +1,4 @@
-"""Entries of several words, such as "give up" and 気をつける, in any inflection."""
+"""Matches multi-word expressions, such as "give up" and 気をつける, in any inflection."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,11 @@ class Phrases:
         self._spelling = ""
 
     def add(self, parts: Sequence[Lexeme], whole: Lexeme, spelling: str = "") -> None:
-        """A set phrase takes a `spelling` that the text must have: 住みません is no apology."""
+        """Adds a phrase, which matches wherever the lemmas of `parts` occur in a row.
+
+        If `spelling` is given, the text must also be spelled that way. Fixed expressions need this:
+        住みません ("does not live") must not match the apology すみません.
+        """
         node = self
         for part in parts:
             node = node._next.setdefault(part.lemma, Phrases())
@@ -24,7 +28,7 @@ class Phrases:
             node._whole, node._spelling = whole, spelling
 
     def join(self, text: str, tokens: list[Token]) -> list[Token]:
-        """The tokens, with one in place of each longest run that is a phrase."""
+        """Merges the tokens of each phrase into one token, preferring the longest match."""
         first = self._next
         openings = [
             index

@@ -1,4 +1,4 @@
-"""What the meter needs of a language."""
+"""The interface that each language implements for the meter."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Protocol
@@ -13,16 +13,19 @@ class Reader(Hashable, Protocol):
         """The words and the grammar of a text that has no markup."""
 
     def entry(self, text: str) -> list[Lexeme]:
-        """The words of a word-list entry, less those that only cite or inflect it: to, する."""
+        """The words of a word-list entry, without markers such as a leading "to" or final する."""
 
     def spellings(self, entry: str, last: Lexeme) -> Iterable[str]:
-        """The ways to write and inflect an entry that ends in `last`, in lower case."""
+        """The lower-case spellings and inflections of a word-list entry, whose word is `last`."""
 
     def completions(self, fragment: str) -> Sequence[Completion]:
         """The likeliest words that begin with the fragment."""
 
     def define(self, word: Word, text: str, context: frozenset[str]) -> str:
-        """A dictionary's short meaning for a word of the text, near these lemmas, or nothing."""
+        """A short gloss for a word of the text, or "" if the dictionary has none.
+
+        `context` holds the surrounding lemmas, for choosing among the word's senses.
+        """
 
     def listed(self) -> Iterable[Lexeme]:
         """The words whose level comes from a list."""

@@ -11,7 +11,7 @@ class Word(NamedTuple):
     end: int
     lemma: str
     level: Level | None
-    """None where nothing places the word on the scale: a name, or a word in another script."""
+    """None for a word that has no level, such as a name or a word in another script."""
     missed: bool
     reading: str
     gloss: str
@@ -32,4 +32,4 @@ class Report:
     tmr: float
     """Token miss rate: the share of the words that are missed."""
     difficulty: float
-    """Rises with difficulty, whoever is reading."""
+    """Higher for a harder text. It does not depend on the learner."""

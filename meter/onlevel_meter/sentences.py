@@ -30,7 +30,7 @@ def current_sentence(text: str) -> str:
 
 
 def ends_sentence(text: str, following: str) -> bool:
-    """Whether a sentence is over at the end of `text`, given what follows: "" if nothing does."""
+    """Whether a sentence ends at the end of `text`. `following` is the text after it, or ""."""
     tail = text[-_PASSAGE_CHARACTERS:]
     ends = (end.end() for end in _END.finditer(tail + (following or " ")))
     return bool(tail.strip()) and any(len(tail.rstrip()) <= end <= len(tail) for end in ends)
@@ -41,7 +41,7 @@ def is_question(sentence: str) -> bool:
 
 
 def passages(text: str) -> Iterator[tuple[int, str, int]]:
-    """Runs of whole sentences: the offset, text and number of sentences of each."""
+    """Splits text into short chunks of whole sentences, yielding (offset, text, sentence count)."""
     offset = count = 0
     for start, _ in _spans(text):
         if start - offset > _PASSAGE_CHARACTERS:

@@ -28,7 +28,8 @@ def index_vocabulary(
     spelled: dict[str, Lexeme] = {}
     for entry in known:
         if word := resolve(entry):
-            # "meeting" also stands for "meet", but an unknown "meeting" says nothing of "meet".
+            # Knowing "meeting" implies knowing its lemma "meet". The unknown words above omit the
+            # lemma, because a learner who does not know "meeting" may still know "meet".
             known_keys.update((word.keys[0], word.lemma))
             spelled.update(dict.fromkeys(reader.spellings(entry, word), word))
     spellings = Spellings({spelling: 1 / len(spelling) for spelling in spelled})

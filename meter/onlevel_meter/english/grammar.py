@@ -13,18 +13,19 @@ from onlevel_meter.tables import rows
 _TABLE = "english/grammar.txt"
 _CLITIC = re.compile(r"(.+?)('(?:s|m|d|re|ve|ll)|n't)")
 _STEMS = {"ca": "can", "wo": "will", "sha": "shall"}
-_STOP = re.compile(r"[.!?:;\n]")
+_CLAUSE_END = re.compile(r"[.!?:;\n]")
 
 
 class EnglishGrammar:
-    """Writes a text as " word/TAG/TAG/ word/ ...", which one regular expression then searches."""
+    """Serializes a text as " word/TAG/TAG/ word/ ..." and searches that with one regex."""
 
     def __init__(self, lexicon: EnglishLexicon) -> None:
         self._lexicon = lexicon
         self._classes: dict[str, set[str]] = {}
         self._constructions: list[tuple[str, Level]] = []
         branches = []
-        for section, line in reversed(list(rows(_TABLE))):  # Where two match, the harder wins.
+        # The table is read hardest level first, so the harder of two matching patterns wins.
+        for section, line in reversed(list(rows(_TABLE))):
             name, body = line.split(" = ")
             if section == "classes":
                 self._classes.setdefault(name, set()).update(body.split())
@@ -38,7 +39,7 @@ class EnglishGrammar:
         pieces, reached = [" ./ "], 0
         for start, end, _ in tokens:
             gap = text[reached:start]
-            mark = "" if gap == " " else "./ " if _STOP.search(gap) else ",/ " * ("," in gap)
+            mark = "" if gap == " " else "./ " if _CLAUSE_END.search(gap) else ",/ " * ("," in gap)
             pieces.append(mark + self._tag(text[start:end].lower()))
             reached = end
         matches = list(self._search.finditer("".join(pieces)))
@@ -68,6 +69,7 @@ class EnglishGrammar:
 
 
 def _compile_step(step: str) -> str:
+    """Translates one step of a pattern into a regex. grammar.txt explains the notation."""
     if step == "^":
         return r"(?<=\./ )"
     if step == "_":

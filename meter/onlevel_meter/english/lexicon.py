@@ -17,19 +17,20 @@ from onlevel_meter.tables import entries
 
 _LEVELS = Language.ENGLISH.levels
 
-# The least Zipf frequency for each level from A1 to C1. cefrpy gives a derived word the level of
-# its stem (tenement is A1), so a word that looks derived has to earn its level by being common.
-_NEVER = 9.0
+# Each tuple holds the minimum Zipf frequency for each level from A1 to C1. cefrpy gives a derived
+# word the level of its stem (tenement is A1), so a word that looks derived must be more frequent to
+# keep its listed level. No word is as frequent as _UNREACHABLE, so that value rules a level out.
+_UNREACHABLE = 9.0
 _PLAIN_FLOORS = (3.9, 3.6, 2.8, 2.0, 0.0)
-_DERIVED_FLOORS = (_NEVER, 4.55, 3.7, 2.7, 2.2)
-_UNLISTED_FLOORS = (_NEVER, _NEVER, 4.6, 3.8, 3.0)
+_DERIVED_FLOORS = (_UNREACHABLE, 4.55, 3.7, 2.7, 2.2)
+_UNLISTED_FLOORS = (_UNREACHABLE, _UNREACHABLE, 4.6, 3.8, 3.0)
 _PREFIXED = re.compile(r"(?:un|re|dis|mis|non|pre|over|under|out|in|im|mid|sub|anti|super)(...+)")
 _SUFFIXED = re.compile(
     r"(...+?)(?:ly|ness|ment|(?:at)?ion|ity|[eo]r|is[tm]|[ai]ble|i?al|ic|(?:at)?ive|ous|ful|less"
     r"|i[sz]e|ify|[ae]n(?:t|c[ey])|ure|age|ship|hood|ate|[aeo]ry|ish|ing|ed)+"
 )
 _NAME_IF_COMMONER_THAN = 3.6
-_NO_NAMES_ENDING = re.compile(
+_COMMON_WORD_SUFFIX = re.compile(
     r"....(?:[ts]ion|ness|ment|ity|is[mt]|ous|ful|less|ing|[ai]ble|ive|ical|onal|(?<![eb]r)ly)s?$"
 )
 _CONTRACTION = re.compile(r"(.+?)(?:n't|'(?:s|m|d|re|ve|ll))+")
@@ -40,7 +41,8 @@ _LATIN = re.compile(r"[a-zà-öø-ɏ'.-]+")
 class EnglishLexicon:
     def __init__(self) -> None:
         self.frequencies = Frequencies(Language.ENGLISH)
-        # Tuples of strings, unlike lists, cost the garbage collector nothing.
+        # The values are tuples because the garbage collector stops tracking a tuple of strings,
+        # whereas it keeps traversing a list.
         self.inflections: dict[str, tuple[str, ...]] = {}
         self.verbs: set[str] = set()
         self.participles: set[str] = set()
@@ -107,7 +109,7 @@ class EnglishLexicon:
         return common
 
     def _common_word(self, word: str) -> Lexeme:
-        """The word under its easiest reading: "found" is a form of "find"."""
+        """Analyses a word that is not a name, choosing its easiest lemma: "find" for "found"."""
         heads = list(self._heads(word))
         zipf = self.frequencies.zipf
         lemma = min(heads, key=lambda head: (self._rank(head), -zipf(head)))
@@ -117,9 +119,11 @@ class EnglishLexicon:
         return Lexeme(lemma, level, kind, tuple(heads), zipf(word), is_noun=is_noun)
 
     def _heads(self, word: str) -> Iterator[str]:
+        """The headwords that the word could be a form of, starting with itself if it is one."""
         bases = self._bases.get(word, ())
         if not bases and word not in self.inflections and len(word) > 3 and word.endswith("s"):
-            # The table lacks new nouns, and the plurals of those that are seldom counted.
+            # lemminflect's table lacks recent nouns and the plurals of mass nouns, so a final "s"
+            # is tried as a plural ending.
             singular, zipf = word[:-1], self.frequencies.zipf
             if singular in self.inflections or zipf(singular) > zipf(word):
                 bases = (singular,)
@@ -148,7 +152,10 @@ class EnglishLexicon:
         return min((int(level) - 1 for level in levels if level == int(level)), default=None)
 
     def _name_kind(self, written: str, common: Lexeme) -> Kind | None:
-        """A capital letter alone makes no name, or any hard word could pass as one."""
+        """The kind of name that the word is, or None if it is not a name.
+
+        Capitalization alone is not enough, or any hard word could pass as a name.
+        """
         word = written.lower()
         if len(word) == 1:
             return Kind.GUESSED_NAME
@@ -156,18 +163,21 @@ class EnglishLexicon:
             return Kind.NAME
         if written.islower() or common.lemma in self.inflections:
             return None
-        if _NO_NAMES_ENDING.search(word) or self._is_listed_as_no_name(common.lemma):
+        if _COMMON_WORD_SUFFIX.search(word) or self._is_listed_as_common_word(common.lemma):
             return None
         if common.zipf >= _NAME_IF_COMMONER_THAN:
             return Kind.NAME
-        return None if written[0].islower() or self._is_cut_short(common) else Kind.GUESSED_NAME
+        return (
+            None if written[0].islower() or self._is_truncated_word(common) else Kind.GUESSED_NAME
+        )
 
-    def _is_listed_as_no_name(self, word: str) -> bool:
+    def _is_listed_as_common_word(self, word: str) -> bool:
         if self._listed_rank(word) is None:
             return False
         return "NNP" not in self._cefrpy.get_all_pos_for_word_as_str(word)
 
-    def _is_cut_short(self, word: Lexeme) -> bool:
+    def _is_truncated_word(self, word: Lexeme) -> bool:
+        """Whether this rare word is a prefix of a dictionary word, and so probably unfinished."""
         if len(word.lemma) < 5 or word.zipf > 2:
             return False
         after = bisect(self._headwords, word.lemma)
@@ -175,7 +185,7 @@ class EnglishLexicon:
 
 
 def _stems(word: str) -> Iterator[str]:
-    """What the word might be derived from. Most of these are not words."""
+    """Candidate stems, made by stripping affixes from the word. Most are not real words."""
     if prefixed := _PREFIXED.fullmatch(word):
         yield prefixed[1]
     if len(word) < 20 and (suffixed := _SUFFIXED.fullmatch(word)):

@@ -11,7 +11,7 @@ from onlevel_meter.english.wordnet import WordNet
 from onlevel_meter.lexeme import Lexeme, Pattern, Token
 from onlevel_meter.report import Word
 
-# Lengths are bounded because words are the keys of caches.
+# Match lengths are bounded because words become cache keys, and the caches must stay small.
 _WORD = re.compile(
     r"""
       \d[\d.,:]{0,40}(?<=\d) (?:(?:st|nd|rd|th|s|am|pm|[kcm]?[mg])\b)?
@@ -20,7 +20,8 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
-_CITING = ("to", "a", "the")
+# Word lists put these before a headword, as in "to run" and "an apple".
+_CITATION_MARKERS = ("to", "a", "the")
 _COMPLETIONS = 24
 
 
@@ -41,7 +42,7 @@ class EnglishReader:
 
     def entry(self, text: str) -> list[Lexeme]:
         words = [lexeme for _, _, lexeme in self._tokens(text.replace("’", "'").lower())]
-        is_cited = len(words) > 1 and words[0].lemma in _CITING
+        is_cited = len(words) > 1 and words[0].lemma in _CITATION_MARKERS
         return words[1:] if is_cited else words
 
     def spellings(self, entry: str, last: Lexeme) -> Iterable[str]:
@@ -56,11 +57,12 @@ class EnglishReader:
         lower = fragment.lower()
         found = []
         for word in self._spellings.likeliest(lower, _COMPLETIONS):
-            if len(word) == 1:  # A lone letter is seldom meant as one.
+            if len(word) == 1:  # A single letter is seldom meant as a whole word.
                 continue
             share, rest = self._spellings.weights[word], word[len(lower) :]
-            # Tokenizers have whole tokens for common words, up to the apostrophe. So a model that
-            # wrote " inform" nearly always meant it, however common "information" is.
+            # An LLM's tokenizer has a single token for each common word, up to any apostrophe. A
+            # model that wrote " inform" therefore nearly always meant that word, however common
+            # "information" is, so longer completions get a much smaller weight.
             weight = share if rest[:1] in ("", "'") else 1e-4 * share**0.5
             found.append((self._lexicon.lookup(fragment + rest), weight))
         return found

@@ -1,4 +1,4 @@
-"""What a morpheme's neighbours change about it."""
+"""Adjusts tokens to their context: merges affixes, and applies the levels of constructions."""
 
 from bisect import bisect_left
 from dataclasses import replace
@@ -7,13 +7,18 @@ from functools import lru_cache
 from onlevel_meter.levels import Level
 from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 
-# The verbs that only prop up the word before them, with the particles that may come between.
-_LINKS = {"ある": ("が", "の"), "いる": ("て", "で"), "する": ("を",)}
-_AFFIXES = {"お", *_LINKS}
+# These verbs can act as light verbs or auxiliaries, adding little meaning to the word before them.
+# Each maps to the particles that may stand between that word and the verb.
+_SUPPORT_VERB_PARTICLES = {"ある": ("が", "の"), "いる": ("て", "で"), "する": ("を",)}
+_AFFIXES = {"お", *_SUPPORT_VERB_PARTICLES}
 
 
 def join_affixes(tokens: list[Token]) -> list[Token]:
-    """Makes one word of お名前, of 勉強する and, past N5, of 興味がある and 探している."""
+    """Merges the prefix お and supporting verbs into their head word, as in お名前 and 勉強する.
+
+    When a particle stands between (興味がある, 探している), they are merged only if the head word
+    is above N5.
+    """
     joined: list[Token] = []
     done = 0
     for index in [index for index, token in enumerate(tokens) if token[2].lemma in _AFFIXES]:
@@ -34,20 +39,23 @@ def join_affixes(tokens: list[Token]) -> list[Token]:
 
 
 def _distance_to_head(before: list[Token], start: int, verb: str) -> int:
-    """How many tokens back the word that this verb props up is, or 0."""
+    """How many tokens before this supporting verb its head word is, or 0 if it has none."""
     if not before or before[-1][1] != start:
         return 0
     link_start, _, link = before[-1]
     if verb == "する" and link.takes_suru:
         return 1
-    if len(before) < 2 or link.lemma not in _LINKS[verb]:
+    if len(before) < 2 or link.lemma not in _SUPPORT_VERB_PARTICLES[verb]:
         return 0
     _, head_end, head = before[-2]
     return 2 if head_end == link_start and head.rank > 0 and head.kind is Kind.CONTENT else 0
 
 
 def level_by_construction(tokens: list[Token], patterns: list[Pattern]) -> None:
-    """A word inside a construction takes its level: the みる of 〜てみる is not N5's "to see"."""
+    """Gives the words inside a construction above N5 that construction's level, in place.
+
+    For example, the みる of 〜てみる means "to try" and is not the N5 verb "to see".
+    """
     for start, end, name, level in patterns:
         if level is not Level.N5:
             for index in range(bisect_left(tokens, (start,)), len(tokens)):
@@ -55,12 +63,13 @@ def level_by_construction(tokens: list[Token], patterns: list[Pattern]) -> None:
                 if last > end:
                     break
                 if word.level is not level:
-                    tokens[index] = first, last, _used_in(word, name, level)
+                    tokens[index] = first, last, _with_construction_level(word, name, level)
 
 
 @lru_cache(4096)
-def _used_in(word: Lexeme, name: str, level: Level) -> Lexeme:
-    # A potential or volitional verb is still that verb, and particles keep their own levels.
+def _with_construction_level(word: Lexeme, name: str, level: Level) -> Lexeme:
+    # A construction whose name has no 〜 is an inflection, such as the potential, and the inflected
+    # verb keeps its own level. So do particles.
     if not name.startswith("〜") or (word.kind is Kind.GRAMMAR and not word.gloss):
         return word
     return replace(word, level=level, gloss=name)

@@ -1,4 +1,4 @@
-"""Finds the constructions of grammar.txt by their spelling and by what stands before them."""
+"""Finds the constructions of grammar.txt by their spelling and the preceding morpheme's role."""
 
 from itertools import product
 from typing import NamedTuple
@@ -11,17 +11,20 @@ from onlevel_meter.tables import rows
 
 
 class MorphemeFeatures(NamedTuple):
-    """What grammar needs to know of a morpheme."""
+    """The properties of a morpheme that grammar rules match on."""
 
     role: str
-    """S for a stem (食べ, 高), P for another predicate, N for a noun, else a full stop."""
+    """One of "S" (a stem: 食べ, 高), "P" (another predicate), "N" (a noun) or "." (the rest)."""
     inflection: tuple[str, Level] | None
-    """The construction that this form is by itself, such as the potential."""
+    """The name and level of the construction that this morpheme forms alone, if any.
+
+    A verb in the potential form is an example.
+    """
 
 
 class _Rule(NamedTuple):
-    follows: str
-    is_open: bool
+    preceding_roles: str
+    may_end_mid_morpheme: bool
     name: str
     level: Level
 
@@ -35,7 +38,7 @@ class JapaneseGrammar:
             for pattern in patterns.split():
                 self._add(pattern, name, Level(section))
         self._lengths: dict[str, list[int]] = {}
-        """By their first two characters, the lengths of the spellings, longest first."""
+        """Maps a two-character prefix to the lengths of the spellings with it, longest first."""
         for spelling in sorted(self._rules, key=len, reverse=True):
             lengths = self._lengths.setdefault(spelling[:2], [])
             lengths += {len(spelling)} - set(lengths)
@@ -44,13 +47,13 @@ class JapaneseGrammar:
         if pattern.startswith("<"):
             self._inflections[pattern.strip("<>")] = name, level
             return
-        follows, _, spelling = pattern.rpartition("+")
-        rule = _Rule(follows or "SPN.", spelling.endswith("-"), name, level)
+        preceding_roles, _, spelling = pattern.rpartition("+")
+        rule = _Rule(preceding_roles or "SPN.", spelling.endswith("-"), name, level)
         choices = spelling.rstrip("-").replace(")", "(").split("(")
         for parts in product(*(choice.split("|") for choice in choices)):
             self._rules.setdefault("".join(parts), []).append(rule)
 
-    def shape(self, morpheme: Morpheme) -> MorphemeFeatures:
+    def features_of(self, morpheme: Morpheme) -> MorphemeFeatures:
         major, _, _, _, conjugation, form = morpheme.part_of_speech()
         is_stem = form.startswith(("連用形-一般", "語幹")) or major == "形状詞"
         is_noun = major in ("名詞", "代名詞", "接尾辞")
@@ -61,7 +64,8 @@ class JapaneseGrammar:
         if major in ("助詞", "助動詞"):
             keys.append(written)
         elif major == "動詞":
-            # Sudachi normalises 話せる to 話す.
+            # Sudachi normalises a potential verb to its base verb (話せる to 話す), so a changed
+            # ending reveals the potential form.
             is_potential = conjugation.startswith("下一段") and written[-2:] != normal[-2:]
             keys += ["potential"] * (is_potential and len(normal) > 1 and _is_godan(morpheme))
             keys += [f"verb:{form[:3]}"] * (
@@ -69,34 +73,38 @@ class JapaneseGrammar:
             )
         return MorphemeFeatures(role, next(filter(None, map(self._inflections.get, keys)), None))
 
-    def find(self, text: str, ends: list[int], shapes: list[MorphemeFeatures]) -> list[Pattern]:
-        """`ends` and `shapes` describe every morpheme of the text, punctuation included."""
+    def find(
+        self, text: str, ends: list[int], all_features: list[MorphemeFeatures]
+    ) -> list[Pattern]:
+        """`ends` and `all_features` describe every morpheme of the text, punctuation included."""
         lengths = self._lengths
         found: list[Pattern] = []
         start = reached = 0
         role = "."
-        for index, (end, shape) in enumerate(zip(ends, shapes, strict=True)):
+        for index, (end, features) in enumerate(zip(ends, all_features, strict=True)):
             pair = text[start : start + 2]
             if pair in lengths and end > reached:
                 for length in lengths[pair]:
                     rules = self._rules.get(text[start : start + length])
-                    if rules and (match := _fit(rules, role, start, length, ends, index)):
+                    if rules and (match := _match_rules(rules, role, start, length, ends, index)):
                         found.append(match)
                         reached = match[1]
                         break
-            if shape.inflection and end > reached:
-                found.append((start, end, *shape.inflection))
-            start, role = end, shape.role
+            if features.inflection and end > reached:
+                found.append((start, end, *features.inflection))
+            start, role = end, features.role
         return found
 
 
-def _fit(
+def _match_rules(
     rules: list[_Rule], role: str, start: int, length: int, ends: list[int], index: int
 ) -> Pattern | None:
     while index < len(ends) - 1 and ends[index] < start + length:
         index += 1
     for rule in rules:
-        if role in rule.follows and (rule.is_open or ends[index] == start + length):
+        if role in rule.preceding_roles and (
+            rule.may_end_mid_morpheme or ends[index] == start + length
+        ):
             return start, ends[index], rule.name, rule.level
     return None
 

@@ -20,20 +20,22 @@ from onlevel_meter.tables import entries
 
 _LEVELS = Language.JAPANESE.levels
 
-# The least Zipf frequency for each level from N5 to N2. Frequency alone makes no beginner's word.
-_NEVER = 9.0
-_UNLISTED_FLOORS = (_NEVER, _NEVER, 4.7, 4.0)
-_LOANWORD_FLOORS = (_NEVER, _NEVER, 4.0, 3.3)
-_LISTED_FLOORS = (_NEVER, _NEVER, 4.9, 4.5)
+# Each tuple holds the minimum Zipf frequency for each level from N5 to N2. No word is as frequent
+# as _UNREACHABLE, so frequency alone never puts a word at N5 or N4.
+_UNREACHABLE = 9.0
+_UNLISTED_FLOORS = (_UNREACHABLE, _UNREACHABLE, 4.7, 4.0)
+_LOANWORD_FLOORS = (_UNREACHABLE, _UNREACHABLE, 4.0, 3.3)
+_LISTED_FLOORS = (_UNREACHABLE, _UNREACHABLE, 4.9, 4.5)
+# Learners are assumed to guess a loanword that has at least this Zipf frequency.
 _GUESSABLE_FLOOR = 3.0
-# Affixes that leave a word as easy as it was: お名前, 子供たち, 日本人.
+# These affixes do not make a word harder: お名前, 子供たち, 日本人.
 _PREFIXES = {"御"}
 _SUFFIXES = {"さん", "達", "ちゃん"}
 _AFTER_A_PLACE = {"人", "語"}
-# Not particles or auxiliaries to Sudachi, but they serve as such.
+# These act as function words, although Sudachi does not tag them as particles or auxiliaries.
 _GRAMMAR_WORDS = {"お", "さん", "する", "いる", "ある", "ない", "つ", "くださる"}
 
-# Sudachi prefers the formal ones: わたくし, あす, にっぽん.
+# These replace the formal readings that Sudachi gives: わたくし, あす, にっぽん.
 _EVERYDAY_READINGS = {"私": "わたし", "明日": "あした", "日本": "にほん", "日本人": "にほんじん"}
 
 
@@ -46,7 +48,7 @@ class JapaneseLexicon:
         }
 
     def lookup(self, morpheme: Morpheme) -> Lexeme | None:
-        """None for punctuation and space."""
+        """The morpheme's lexeme, or None for punctuation and whitespace."""
         written, (major, minor, *_) = morpheme.dictionary_form(), morpheme.part_of_speech()
         if minor == "数詞" and written != "何":
             return Lexeme(written, Level.N5, Kind.GRAMMAR, zipf=6)
@@ -89,11 +91,14 @@ class JapaneseLexicon:
         if parts := [part for part in map(self.lookup, _without_affixes(pieces)) if part]:
             if len(parts) == 1 and parts[0].level and parts[0].rank <= rank:
                 return replace(parts[0], keys=(lemma, *parts[0].keys))
-            # Knowing 図書 and 館 is not yet knowing 図書館.
+            # A compound is at most one level above its hardest part. The extra level is there
+            # because a learner who knows 図書 and 館 may still not know 図書館.
             rank = min(rank, max(part.rank for part in parts) + (len(parts) > 1))
             zipf = zipf or max(0, min(part.zipf for part in parts) - 1)
         reading = _reading(morpheme.normalized_form_morpheme())
-        # Sudachi normalises to kanji that nobody writes: 御勧め. Shorter readings are ambiguous.
+        # Sudachi normalises some words to kanji that are rarely written (御勧め), so the kana
+        # spelling becomes the lemma if it is far more frequent. Readings of up to three kana are
+        # excluded because many words share them.
         if len(reading) > 3 and self.frequencies.zipf(reading) > self.frequencies.zipf(lemma) + 1:
             lemma = reading
         return Lexeme(lemma, _LEVELS[rank], _kind(lemma, zipf), zipf=zipf, reading=reading)
@@ -107,7 +112,11 @@ class JapaneseLexicon:
         return zipf
 
     def _is_name(self, morpheme: Morpheme) -> bool:
-        """Sudachi also finds rare names in Chinese and in hard words spelled in kana."""
+        """Whether the morpheme is a proper noun.
+
+        Sudachi's tag is not enough, because it also finds rare names in Chinese text and in hard
+        words spelled in kana. A short name must therefore be frequent too.
+        """
         if morpheme.part_of_speech()[1] != "固有名詞" or morpheme.is_oov():
             return False
         written = morpheme.dictionary_form()
@@ -117,7 +126,11 @@ class JapaneseLexicon:
 
 
 def _kind(lemma: str, zipf: float) -> Kind:
-    """The lemma is normalised, so ケイザイ is no loanword: it is 経済."""
+    """Tells common loanwords from other content words.
+
+    A native word in katakana is not mistaken for a loanword, because its lemma is normalised:
+    ケイザイ arrives here as 経済.
+    """
     return Kind.LOANWORD if is_katakana(lemma) and zipf >= _GUESSABLE_FLOOR else Kind.CONTENT
 
 
@@ -132,7 +145,11 @@ def _without_affixes(pieces: list[Morpheme]) -> list[Morpheme]:
 
 
 def _foreign(morpheme: Morpheme) -> Lexeme:
-    """Letters of another script pass only as an initial, an acronym or a known name."""
+    """The lexeme for a word that is not in Japanese script.
+
+    A short acronym, a unit or a known name in Latin letters is treated as a name. Any other word
+    has no level, so it is missed.
+    """
     written = morpheme.surface()
     is_latin = written.isascii() or "Ａ" <= written[0] <= "ｚ"
     is_acronym = written.isupper() and len(written) <= 4

@@ -18,8 +18,8 @@ from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 from onlevel_meter.phrases import Phrases
 from onlevel_meter.report import Word
 
-_REMEMBERED_MORPHEMES = 200_000
-_LONGEST_REMEMBERED = 20
+_MAX_CACHED_MORPHEMES = 200_000
+_MAX_CACHED_LENGTH = 20
 _COMPLETIONS = 24
 _KANA_SPELLING_SHARE = 0.1
 
@@ -29,54 +29,54 @@ class JapaneseReader:
         self._sudachi = Sudachi(open_dictionary(dictionary))
         self._lexicon = JapaneseLexicon(self._sudachi)
         self._grammar = JapaneseGrammar()
-        # Each call into Sudachi costs as much as the analysis, so a morpheme seen before is known
-        # by its dictionary id alone.
+        # Reading a morpheme's attributes from Sudachi costs as much as tokenizing it, so the
+        # results are cached by the morpheme's dictionary id.
         self._seen: dict[int | tuple[int, str], tuple[Lexeme | None, MorphemeFeatures]] = {}
         self._completions = lru_cache(20_000)(self._find_completions)
         self._phrases = Phrases()
         for entry in self._lexicon.list.phrases.values():
             parts = [lexeme for _, _, lexeme in self._analyse(entry.word)[0]]
             whole = self._lexicon.listed(entry)
-            if len(parts) > 1 and (entry.corrected or _says_more(whole, parts)):
+            if len(parts) > 1 and (entry.corrected or _is_trusted_phrase(whole, parts)):
                 whole.zipf = whole.zipf or min(part.zipf for part in parts)
                 whole.reading = whole.reading or entry.word
-                is_set = parts[-1].kind is Kind.GRAMMAR or not has_kanji(entry.word)
-                self._phrases.add(parts, whole, entry.word if is_set else "")
+                is_fixed_expression = parts[-1].kind is Kind.GRAMMAR or not has_kanji(entry.word)
+                self._phrases.add(parts, whole, entry.word if is_fixed_expression else "")
 
     def read(self, text: str) -> tuple[list[Token], list[Pattern]]:
-        tokens, ends, shapes = self._analyse(text)
-        patterns = self._grammar.find(text, ends, shapes)
+        tokens, ends, all_features = self._analyse(text)
+        patterns = self._grammar.find(text, ends, all_features)
         level_by_construction(tokens, patterns)
         return join_affixes(self._phrases.join(text, tokens)), patterns
 
     def _analyse(self, text: str) -> tuple[list[Token], list[int], list[MorphemeFeatures]]:
-        tokens, ends, shapes = [], [], []
+        tokens, ends, all_features = [], [], []
         seen = self._seen.get
         for offset, morphemes in self._sudachi.tokenize(text):
             start = offset
             for morpheme in morphemes:
-                lexeme, shape = seen(morpheme.word_id()) or self._learn(morpheme)
+                lexeme, features = seen(morpheme.word_id()) or self._analyse_morpheme(morpheme)
                 end = offset + morpheme.end()
                 if lexeme and end > start:
                     tokens.append((start, end, lexeme))
                 ends.append(end)
-                shapes.append(shape)
+                all_features.append(features)
                 start = end
-        return tokens, ends, shapes
+        return tokens, ends, all_features
 
-    def _learn(self, morpheme: Morpheme) -> tuple[Lexeme | None, MorphemeFeatures]:
-        # Unknown words and numbers share ids, and Latin letters are judged by their case in the
-        # text, so these are remembered by spelling.
+    def _analyse_morpheme(self, morpheme: Morpheme) -> tuple[Lexeme | None, MorphemeFeatures]:
+        # Out-of-vocabulary words and numbers share dictionary ids, and the result for Latin letters
+        # depends on their case, so these are cached by id and spelling together.
         spelling = morpheme.word_id(), morpheme.surface()
         if found := self._seen.get(spelling):
             return found
         lexeme = self._lexicon.lookup(morpheme)
-        found = lexeme, self._grammar.shape(morpheme)
-        if len(self._seen) >= _REMEMBERED_MORPHEMES:
+        found = lexeme, self._grammar.features_of(morpheme)
+        if len(self._seen) >= _MAX_CACHED_MORPHEMES:
             self._seen.clear()
         if not morpheme.is_oov() and (not lexeme or has_japanese(lexeme.lemma)):
             self._seen[morpheme.word_id()] = found
-        elif len(spelling[1]) <= _LONGEST_REMEMBERED:
+        elif len(spelling[1]) <= _MAX_CACHED_LENGTH:
             self._seen[spelling] = found
         return found
 
@@ -101,7 +101,8 @@ class JapaneseReader:
             meanings = [listed[word]] if word in listed else []
             if words := self.read(word)[0]:
                 meanings.append(max((lexeme for _, _, lexeme in words), key=_rank))
-            # Alone, まし is a noun; after a verb it is a form of ます.
+            # The spelling may also be a function word that Sudachi recognises only in context:
+            # alone, まし is a noun, but after a verb it is a form of ます.
             endings = filter(is_function_word, self._sudachi.entries(word))
             meanings += filter(None, map(self._lexicon.lookup, endings))
             if meanings:
@@ -110,7 +111,11 @@ class JapaneseReader:
 
     @cached_property
     def _spellings(self) -> tuple[Spellings, dict[str, Lexeme]]:
-        """Common words as wordfreq counts them, and listed words in each stem and in kana."""
+        """The spellings that a fragment can complete to, and the JLPT word for each that has one.
+
+        They are wordfreq's common words, plus every inflected stem and kana spelling of the words
+        on the JLPT lists.
+        """
         weights = self._lexicon.frequencies.commoner_than(3.0)
         listed: dict[str, Lexeme] = {}
         for word in sorted(self.listed(), key=_rank):
@@ -124,7 +129,8 @@ class JapaneseReader:
 
     def define(self, word: Word, text: str, context: frozenset[str]) -> str:
         if word.gloss.startswith("〜"):
-            # The word is part of that construction, and its own meaning would mislead.
+            # A gloss that starts with 〜 names the construction that the word is part of. The
+            # construction is looked up, because the word's own meaning would mislead.
             return ": ".join(filter(None, [word.gloss, look_up(word.gloss[1:])]))
         is_grammar = word.lemma in self._lexicon.function_words
         if word.gloss and word.level in (Level.N5, Level.N4) and not is_grammar:
@@ -141,8 +147,12 @@ def _rank(lexeme: Lexeme) -> int:
     return lexeme.rank
 
 
-def _says_more(whole: Lexeme, parts: list[Lexeme]) -> bool:
-    """Whether to trust a listed phrase. Strings like 何か and それで also occur by chance."""
+def _is_trusted_phrase(whole: Lexeme, parts: list[Lexeme]) -> bool:
+    """Whether a multi-morpheme entry of the JLPT lists should be matched as one word.
+
+    Sequences such as 何か and それで also occur by chance, so an entry is used only if it looks
+    like an idiom or is easier than its hardest part.
+    """
     content = [part for part in parts if part.kind is not Kind.GRAMMAR]
     is_idiom = len(content) > 1 and len(parts) > 2 and bool(has_kanji(whole.lemma))
     return is_idiom or whole.rank < max(map(_rank, parts))

@@ -1,4 +1,4 @@
-"""Kana and kanji."""
+"""Helpers for detecting Japanese scripts, converting kana and inflecting word endings."""
 
 import re
 
@@ -22,7 +22,7 @@ def hiragana(text: str) -> str:
 
 
 def stems(word: str) -> list[str]:
-    """A word with each kana that inflection may put in place of its last: 行く, 行き, 行っ..."""
+    """The word's possible inflected stems, made by varying its last kana: 行く, 行き, 行っ..."""
     if len(word) < 2:
         return [word]
     return [word[:-1] + ending for ending in _ENDINGS.get(word[-1], word[-1])]

@@ -1,4 +1,4 @@
-"""Sudachi, for any thread and any length of text."""
+"""A thread-safe wrapper around the Sudachi tokenizer that accepts text of any length."""
 
 import re
 import threading
@@ -9,12 +9,14 @@ from sudachipy.errors import SudachiError
 
 from onlevel.errors import FailedPrecondition
 
-# Sudachi refuses more than 49,149 bytes, also after normalising, which turns ﷺ into 33 of them.
+# Sudachi rejects input over 49,149 bytes, before or after normalising it. Normalising can expand
+# one character (ﷺ) to 33 bytes, so text is cut into pieces of at most 1,400 characters, at
+# punctuation where possible.
 _PIECE = re.compile(r".{1,1400}\Z|.{0,1399}[。！？\n]|.{0,1399}[、 ]|.{1400}", re.DOTALL)
 
 
 class Sudachi(threading.local):
-    """Each thread that touches this gets a tokenizer of its own."""
+    """Gives each thread its own tokenizer, because Sudachi's cannot be shared between threads."""
 
     def __init__(self, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
@@ -29,7 +31,7 @@ class Sudachi(threading.local):
         return [morpheme for _, piece in self.tokenize(text) for morpheme in piece]
 
     def entries(self, spelling: str) -> list[Morpheme]:
-        """Everything that the spelling can be, whatever the context."""
+        """All dictionary entries with this spelling, regardless of context."""
         return list(self._dictionary.lookup(spelling))
 
 

@@ -20,7 +20,7 @@ export async function generate({ rounds, message, vocabulary, onText, signal, ..
   throw new Error("The reply broke off.");
 }
 
-/** The report on a reply that was stopped before the server sent its own. */
+/** Fetches the word report for a text, such as a reply that was stopped before its report came. */
 export async function score(text, { rounds, message, level, vocabulary }) {
   const body = { text, level, messages: messagesOf(rounds, message) };
   const { response, remember } = await postJson("v1/score", body, vocabulary);
@@ -39,7 +39,10 @@ export async function readWords(file, options) {
   return (await post(`v1/words?${new URLSearchParams(options)}`, file)).json();
 }
 
-/** Names the vocabulary by id once the server has it, and sends it again if it was forgotten. */
+/**
+ * Posts a request with the learner's vocabulary. A vocabulary that the server has cached is sent as
+ * its id alone. If the server has since dropped it (404), the request is repeated in full.
+ */
 async function postJson(path, body, vocabulary, signal) {
   const words = JSON.stringify(vocabulary);
   const id = lastVocabulary.words === words && lastVocabulary.id;

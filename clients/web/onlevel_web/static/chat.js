@@ -11,11 +11,12 @@ import { openStore } from "./store.js";
 import { setMark, vocabularyOf } from "./wordbook.js";
 
 // A round is { seed, level, message, fudge?, baseline? }, and a reply is { text, words }.
+// A book holds one language's conversation, marked words and deck.
 const emptyBook = () => ({ rounds: [], marks: [], deck: null });
 const initial = { version: 1, level: "A1", compare: false, furigana: true, speak: false };
 const store = openStore("onlevel.chat", { ...initial, ja: emptyBook(), en: emptyBook() }, render);
 
-/** Replies that are being written, or failed, by `draftKey`. */
+/** The replies that are still streaming or have failed, keyed by `draftKey`. */
 const drafts = new Map();
 const draftKey = (round, method) => `${round.seed}-${method}`;
 const writing = () => [...drafts.values()].filter((draft) => !draft.error);
@@ -42,7 +43,7 @@ function answer(round) {
 async function write(round, method) {
   const { seed, level, message } = round;
   const [key, lang] = [draftKey(round, method), languageOf(level)];
-  // Looked up each time: another tab may have replaced the state meanwhile.
+  // The round is looked up on every use, because another tab may have replaced the state.
   const position = () => store.state[lang].rounds.findIndex((other) => other.seed === seed);
   const answered = store.state[lang].rounds.slice(0, position()).filter(({ fudge }) => fudge);
   const rounds = answered.map(({ message, fudge }) => ({ message, text: fudge.text }));

@@ -4,7 +4,7 @@ import { element, iconButton } from "./dom.js";
 import { LANGUAGES } from "./languages.js";
 import { canListen, listen } from "./speech.js";
 
-/** Fills the form, and returns the function that sets its state. */
+/** Adds the message box and its buttons to the form, and returns a function that updates them. */
 export function mountComposer(form, { onSend, onStop }) {
   let dictation = null;
   const input = element("textarea", { rows: 1, "aria-label": "Message", enterkeyhint: "send" });
@@ -14,7 +14,8 @@ export function mountComposer(form, { onSend, onStop }) {
   form.append(input, microphone, send, stop);
 
   input.onkeydown = (event) => {
-    // Safari ends a composition before its Enter arrives, and tells only by key code 229.
+    // An Enter that confirms input method (IME) text must not send the message. Safari has already
+    // cleared isComposing by then, and signals the case only with key code 229.
     const composing = event.isComposing || event.keyCode === 229;
     if (event.key !== "Enter" || event.shiftKey || composing) return;
     event.preventDefault();
@@ -30,7 +31,8 @@ export function mountComposer(form, { onSend, onStop }) {
     onSend(message);
   };
 
-  // What was heard waits in the box: a learner's speech is often misheard.
+  // Dictated text is left in the box for the learner to check before sending, because speech
+  // recognition often mishears learners.
   function toggleDictation() {
     if (dictation) return dictation.stop();
     const typed = input.value && `${input.value} `;

@@ -1,4 +1,4 @@
-// Strings only ever become text nodes here, so markup in them is never parsed.
+// DOM helpers. Strings are always inserted as text nodes, so HTML in them is never parsed.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -29,7 +29,7 @@ export function fill(node, ...children) {
   if (key) node.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
-/** Shows a message until it is closed or replaced, with a way back if `undo` is given. */
+/** Shows a message until it is closed or replaced, with an Undo button if `undo` is given. */
 export function notify(message, undo) {
   const close = () => fill(byId("notice"));
   const undoButton = undo && button("Undo", () => (close(), undo()));

@@ -5,7 +5,10 @@ import { element } from "./dom.js";
 const KANJI_RUN = /([\p{Script=Han}々ヶ]+)/u;
 const LAST_KANA = /[ぁ-ん]*$/;
 
-/** `reading` is that of the dictionary form. Where it does not fit the text, none is shown. */
+/**
+ * Returns the text as nodes with furigana. `reading` is the lemma's reading; if it cannot be
+ * aligned with the text, no furigana are shown.
+ */
 export function withFurigana(text, { lemma, reading }, textAfter) {
   if (!KANJI_RUN.test(text) || !reading) return [text];
   const sound = changingSound(lemma, text.slice(1) + textAfter);
@@ -16,7 +19,9 @@ export function withFurigana(text, { lemma, reading }, textAfter) {
     const stemReading = reading.slice(0, reading.length - ending.length);
     return [...(aligned(stem, stemReading) ?? [stem]), text.slice(stem.length)];
   }
-  // The text is spelt unlike its lemma. If it is inflected too, the reading's last kana is gone.
+  // The text is spelt differently from its lemma, so its trailing kana are removed one at a time
+  // until the reading aligns. Inflection changes the reading's last kana, so the reading is also
+  // tried without it.
   for (let end = text.length; /[ぁ-ん]/.test(text[end - 1]); end--) {
     const start = text.slice(0, end);
     const parts = aligned(start, reading) ?? aligned(start, reading.slice(0, -1));
@@ -32,7 +37,10 @@ function aligned(text, reading) {
   return match && runs.map((run, i) => (KANJI_RUN.test(run) ? ruby(run, match[i + 1]) : run));
 }
 
-/** Two first-lesson kanji sound different according to what follows them. */
+/**
+ * The reading of 何 or of the 来 in 来る, two very common kanji whose sound depends on what
+ * follows.
+ */
 function changingSound(lemma, following) {
   if (lemma === "何" && /^[をがもかに]/.test(following)) return "なに";
   if (lemma !== "来る") return null;

@@ -1,4 +1,4 @@
-// A reply whose words can be pressed. It is one tab stop; arrow keys move between the words.
+// Renders a reply with clickable words. It is one tab stop; arrow keys move between the words.
 
 import { element } from "./dom.js";
 import { withFurigana } from "./furigana.js";
@@ -7,7 +7,8 @@ const STEPS = { ArrowLeft: -1, ArrowRight: 1 };
 
 /** `stateOf(word)` is "marked", "hard" or nothing. `key` is unique on the page. */
 export function passage({ text, words }, { key, language, furigana, stateOf, onPress }) {
-  // The server counts code points, as this array does and string indices do not.
+  // The server's offsets count code points, but string indices count UTF-16 code units, so the text
+  // is split into an array of code points.
   const characters = [...text];
   const slice = (start, end) => characters.slice(start, end).join("");
   const parts = words.flatMap((word, index) => {
@@ -32,7 +33,7 @@ export function passage({ text, words }, { key, language, furigana, stateOf, onP
   return node;
 }
 
-/** Stands in for a reply that is still being written. */
+/** The plain-text view of a reply that is still being generated. */
 export const unfinished = (text, language) =>
   element("p", { class: "passage writing", lang: language }, text);
 

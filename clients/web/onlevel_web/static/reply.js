@@ -39,7 +39,8 @@ function knownShare(total, unknown) {
 
 function glossary(key, words, language, state, onMark) {
   const distinct = new Map(words.map((word) => [word.lemma, word]));
-  // The keys are places, so that the focus passes to the next entry when one goes.
+  // Each data-key is a list position rather than a word, so that when an entry is removed, the
+  // focus moves to the entry that takes its place.
   const entries = [...distinct.values()].map((word, place) =>
     element(
       "li",

@@ -8,7 +8,7 @@ import { asAnkiCards, asWordList, meaningOf, setMark, vocabularyOf } from "./wor
 
 const SWITCHES = ["compare", "furigana", "speak"];
 
-/** Wires the controls, and returns the function that shows the state in them. */
+/** Attaches the controls' handlers, and returns a function that renders the current state. */
 export function mountSidebar(store, onCompare) {
   const language = () => languageOf(store.state.level);
   const book = () => store.state[language()];
@@ -32,7 +32,8 @@ export function mountSidebar(store, onCompare) {
     byId("deck-status").textContent = `Reading ${file.name}…`;
     try {
       const deck = { name: file.name, replacesLevel: false, ...(await readWords(file, options)) };
-      // A deck that the server would refuse with every message is refused now.
+      // Scoring an empty text makes the server validate the deck now. Otherwise an invalid deck
+      // would be saved, and every later message would fail.
       await score("", level, vocabularyOf({ ...store.state[languageOf(level)], deck }));
       store.update((state) => (state[languageOf(level)].deck = deck));
       byId("deck-status").textContent = "";

@@ -1,4 +1,4 @@
-// The browser's own voices and dictation, where it has them.
+// Text-to-speech and dictation through the Web Speech API, where the browser supports it.
 
 import { notify } from "./dom.js";
 import { LANGUAGES } from "./languages.js";
@@ -14,7 +14,10 @@ export function speak(text, language) {
   speechSynthesis.speak(Object.assign(utterance, { lang: LANGUAGES[language].voice, rate: 0.9 }));
 }
 
-/** Reports everything heard so far, until a pause or the returned object's `stop()`. */
+/**
+ * Starts dictation, and calls `onHeard` with the whole transcript each time it changes. Dictation
+ * ends when the speaker pauses or the returned object's `stop()` is called.
+ */
 export function listen(language, onHeard, onEnd) {
   window.speechSynthesis?.cancel();
   const recognition = Object.assign(new Recognition(), {

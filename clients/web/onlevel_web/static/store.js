@@ -1,8 +1,8 @@
-// State that stays in the browser, and in step between its tabs.
+// State that is saved in localStorage and kept in sync between the browser's tabs.
 
 import { notify } from "./dom.js";
 
-/** `initial.version` names the format. Data in any other is left untouched. */
+/** `initial.version` is the format's version. Data saved in another one is never overwritten. */
 export function openStore(key, initial, onChange) {
   let writable = true;
 
@@ -11,7 +11,7 @@ export function openStore(key, initial, onChange) {
       const saved = JSON.parse(localStorage.getItem(key)) ?? initial;
       if (saved.version === initial.version) return { ...structuredClone(initial), ...saved };
     } catch {
-      // Storage is blocked or holds something else: the same as an unknown version.
+      // Blocked storage and unparsable data are handled below, like an unknown version.
     }
     writable = false;
     notify("This version can't use the browser's saved data, so nothing new will be saved.");

@@ -1,4 +1,4 @@
-// The screens around study mode's conversations.
+// Study mode's setup form, ratings form, closing screen and session list.
 
 import { button, download, element, iconButton, notify } from "./dom.js";
 import { LANGUAGES } from "./languages.js";

@@ -1,4 +1,4 @@
-// Study mode. A session is stored and exported in one shape, which `onlevel eval study` reads.
+// Study mode. Sessions are stored in the same format that is exported for `onlevel eval study`.
 
 import { generate } from "./api.js";
 import { mountComposer } from "./composer.js";
@@ -46,7 +46,8 @@ async function send(message) {
   const own = (pending = { message });
   render();
   try {
-    // Shown only when whole: one method can't stream, and would give itself away.
+    // No reply is shown until it is complete. `overgenerate` cannot stream, so streaming the other
+    // methods would let the participant identify it.
     const { text, seed, words } = await generate({ rounds, message, level, method });
     if (pending !== own || store.state.open !== id) return;
     const spans = words.map(({ start, end }) => ({ start, end }));

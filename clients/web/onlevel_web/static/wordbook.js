@@ -1,4 +1,5 @@
-// A learner's words in one language: a deck, and marks, which overrule it.
+// A learner's words in one language: an imported deck, and the words marked on the page as known or
+// unknown. A mark takes precedence over the deck.
 
 export const markOf = ({ marks }, lemma) => marks.find((mark) => mark.lemma === lemma);
 
