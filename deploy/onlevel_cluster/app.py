@@ -19,18 +19,19 @@ REPLICAS: dict[Service, type[Replica]] = {
     "orchestrator": OrchestratorReplica,
 }
 ON_HEAD_NODE = {"node:__internal_head__": 0.001}
-# Serve logs an application's arguments, and settings hold keys. Ray's store is not logged.
+# The profile is passed through Ray's internal key-value store, under this key. It holds API keys,
+# and Serve would log it if it were an application argument.
 _STORED_PROFILE = b"onlevel/profile"
 
 
 class Arguments(BaseModel, extra="forbid"):
     service: Service
     profile: str | None = None
-    """A name or file to read on the cluster. Default: what `onlevel cluster start` stored."""
+    """A profile name, or a path on the cluster. Default: what `onlevel cluster start` stored."""
 
 
 def build(arguments: Arguments) -> serve.Application:
-    """The `import_path` of a Serve config."""
+    """The application builder that a Serve config names as its `import_path`."""
     profile = load_profile(arguments.profile) if arguments.profile else stored_profile()
     return application(arguments.service, profile, REPLICAS[arguments.service])
 
@@ -39,10 +40,12 @@ def application(service: Service, profile: Profile, replica: type[Replica]) -> s
     deployment = serve.deployment(
         name=service,
         autoscaling_config=_autoscaling(profile.replicas[service]),
-        # Serve carries only metrics, but warns when this is below the target load.
+        # Only metrics requests go through Serve, so this limits nothing. It is high because Serve
+        # warns when it is below the autoscaling target.
         max_ongoing_requests=10_000,
         health_check_period_s=2,
-        # The wait lets every orchestrator learn that a replica is leaving, before it does.
+        # This delay lets every orchestrator drop a stopping replica from its list before the
+        # replica shuts down.
         graceful_shutdown_wait_loop_s=2,
         graceful_shutdown_timeout_s=profile.settings.drain_s + 10,
         max_constructor_retry_count=3,
@@ -52,7 +55,7 @@ def application(service: Service, profile: Profile, replica: type[Replica]) -> s
 
 
 def app_config(service: Service, replicas: Replicas) -> ServeApplicationSchema:
-    """Serve applies a change of `replicas` alone without restarting anything."""
+    """One service's Serve config. If only `replicas` changes, Serve restarts no replica."""
     return ServeApplicationSchema(
         name=APPS[service],
         import_path=f"{__name__}:build",
@@ -92,7 +95,8 @@ def _placement(service: Service, profile: Profile) -> dict[str, Any]:
     actor = {"num_cpus": wants.cpus, "resources": resources}
     if service != "llm" or not profile.ranks_are_actors:
         return {"ray_actor_options": actor | {"num_gpus": wants.gpus * ranks}}
-    # vLLM starts an actor in each bundle that has a GPU. The replica runs beside the first.
+    # vLLM starts a worker actor in each bundle that has a GPU. The Serve replica itself runs in the
+    # first bundle, so that one also reserves its CPUs and custom resources.
     bundles = [{"GPU": wants.gpus} for _ in range(ranks)]
     bundles[0] |= {"CPU": wants.cpus, **resources}
     return {

@@ -53,7 +53,7 @@ def status() -> dict[Service, ServiceStatus]:
 
 
 def scaled(service: Service, least: int, most: int) -> Profile:
-    """The running profile, with other bounds for one service."""
+    """The deployed profile, with new minimum and maximum replica counts for one service."""
     config = controller.app_configs().get(APPS[service])
     if not config or "profile" in config.args:
         raise FailedPrecondition(
@@ -72,6 +72,7 @@ def scale(service: Service, profile: Profile) -> None:
 
 
 def check_vacant(profile: Profile) -> None:
+    """Raises if onlevel is already deployed, or if its ports are in use on the head node."""
     if status():
         raise FailedPrecondition("onlevel is deployed here already; `onlevel cluster stop` ends it")
     check: Any = ray.remote(num_cpus=0, resources=ON_HEAD_NODE)(local.check_free)
@@ -82,7 +83,10 @@ def check_vacant(profile: Profile) -> None:
 
 
 def check_room(profile: Profile) -> None:
-    """For a cluster that can't grow, where Serve would wait for ever."""
+    """Raises if the cluster has too few GPUs or CPUs for the minimum replica counts.
+
+    This is for a cluster that cannot add nodes, where Serve would wait for resources for ever.
+    """
     for resource, field in [("GPU", "gpus"), ("CPU", "cpus")]:
         needed = sum(
             wants.min * getattr(wants, field) * (profile.ranks(service) if field == "gpus" else 1)
@@ -95,7 +99,7 @@ def check_room(profile: Profile) -> None:
 
 
 def wait_until_settled(profile: Profile, report: Callable[[str], None]) -> None:
-    """Until each service has a number of replicas within its bounds, and all of them run."""
+    """Waits until each service's replica count is within its bounds and all of them are running."""
     reported = set()
     while True:
         statuses, settled = status(), 0
@@ -103,7 +107,7 @@ def wait_until_settled(profile: Profile, report: Callable[[str], None]) -> None:
             raise FailedPrecondition("the cluster was stopped")
         for service, now in statuses.items():
             if now.status == ApplicationStatus.DEPLOY_FAILED:
-                # A traceback, whose last line is the cause.
+                # The message is a traceback, and its last line gives the cause.
                 cause = now.message.strip().splitlines()[-1].removeprefix("onlevel.errors.")
                 raise FailedPrecondition(f"the {service} can't start: {cause}")
             if "to be scheduled" in now.message and now.message not in reported:
@@ -117,7 +121,7 @@ def wait_until_settled(profile: Profile, report: Callable[[str], None]) -> None:
 
 
 def remove() -> None:
-    """Orchestrators go first: their replies need the other two services to finish."""
+    """Removes the orchestrators first, as their open replies need the other services to finish."""
     _remove(["orchestrator"])
     _remove(["llm", "predictor"])
 

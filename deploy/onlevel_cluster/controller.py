@@ -25,8 +25,8 @@ class RunningReplica:
 
 
 def running_replicas() -> dict[Service, list[RunningReplica]]:
-    """Those that take new calls: loaded, healthy and not draining."""
-    deployments = _ask("_all_running_replicas")
+    """The replicas that accept new calls: loaded, healthy and not draining."""
+    deployments = _call_controller("_all_running_replicas")
     by_app = {deployment.app_name: replicas for deployment, replicas in deployments.items()}
     return {
         service: [
@@ -39,20 +39,24 @@ def running_replicas() -> dict[Service, list[RunningReplica]]:
 
 def app_configs() -> dict[str, ServeApplicationSchema]:
     live = serve.status().applications
-    configs = _ask("get_app_configs") if live else {}
+    configs = _call_controller("get_app_configs") if live else {}
     return {name: config for name, config in configs.items() if name in live}
 
 
 def apply(changes: dict[Service, ServeApplicationSchema | None]) -> None:
-    """Updates in place, or for None deletes. The cluster's other applications stay as they are."""
+    """Deploys or updates each given service, or deletes it if its config is None.
+
+    Serve deletes applications that a new config omits, so the other applications' configs are sent
+    again unchanged.
+    """
     apps = {**app_configs(), **{APPS[service]: app for service, app in changes.items()}}
     config = ServeDeploySchema(
         applications=[app for app in apps.values() if app],
         target_capacity=serve.status().target_capacity,
     )
-    _ask("apply_config", config)
+    _call_controller("apply_config", config)
 
 
-def _ask(method: str, *arguments: object) -> Any:
+def _call_controller(method: str, *arguments: object) -> Any:
     client: Any = _get_global_client()
     return ray.get(getattr(client._controller, method).remote(*arguments))

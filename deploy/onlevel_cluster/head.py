@@ -1,6 +1,6 @@
-"""The process that holds a local cluster up. On SIGTERM it drains the cluster, then ends it.
+"""The head process of a local cluster. On SIGTERM it drains the replicas, then stops Ray.
 
-It calls `ray.init` because `ray start` reports to Ray's makers even with usage statistics off.
+It calls `ray.init` because `ray start` sends a usage report even with usage statistics disabled.
 """
 
 import json

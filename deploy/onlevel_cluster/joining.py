@@ -1,4 +1,4 @@
-"""Joins a Ray cluster: this machine's own, or the one at a Ray address."""
+"""Connects to a Ray cluster: the local one, or the one at a given Ray address."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from onlevel_cluster import local
 
 
 def prepare(ray_address: str | None) -> None:
-    """Call this before anything imports Ray, which reads its environment then."""
+    """Sets up Ray's environment variables. Call it before importing Ray, which reads them then."""
     if not ray_address:
         os.environ.pop("RAY_AUTH_TOKEN", None)
         os.environ.update(local.RAY_ENVIRONMENT)
@@ -42,5 +42,9 @@ def joined(ray_address: str | None) -> Iterator[None]:
 
 
 def interrupt_on_sigterm() -> None:
-    """Joining and leaving both replace the handler with one that would skip the drain."""
+    """Makes SIGTERM raise KeyboardInterrupt, so that the caller can drain the cluster.
+
+    Connecting to Ray and disconnecting both replace the signal handler with one that would skip the
+    drain, so this must be called again after each.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,4 +1,7 @@
-"""Tells Ray's autoscaler the real load, which it can't see: tokens don't travel through Ray."""
+"""Autoscaling on the load that replicas report.
+
+Calls go straight to the replicas' gRPC ports, so Ray's own request counts do not include them.
+"""
 
 import time
 from typing import Any
@@ -12,7 +15,10 @@ LOAD = "load"
 
 
 def replicas_wanted(context: AutoscalingContext) -> tuple[float, dict[str, Any]]:
-    """Serve's own rule, on the load that replicas report. Serve adds the delays and bounds."""
+    """The autoscaling policy: total reported load divided by the target load per replica.
+
+    Serve then applies the scaling delays and the minimum and maximum counts.
+    """
     loads = (context.aggregated_metrics or {}).get(LOAD)
     if not loads or not context.config:
         return context.target_num_replicas, {}
@@ -20,7 +26,10 @@ def replicas_wanted(context: AutoscalingContext) -> tuple[float, dict[str, Any]]
 
 
 class TimedPredictor:
-    """Its calls are too short to be caught in progress, so their time is added up instead."""
+    """Wraps a predictor to measure its load from the total duration of its calls.
+
+    Predict calls are so short that sampling the number in flight would miss most of them.
+    """
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
@@ -34,7 +43,7 @@ class TimedPredictor:
             self._busy_s += time.perf_counter() - start
 
     def take_load(self) -> float:
-        """The mean number of calls in progress since this was last asked."""
+        """The mean number of calls in flight since the previous `take_load`."""
         now = time.perf_counter()
         load = self._busy_s / (now - self._since)
         self._busy_s, self._since = 0.0, now

@@ -1,6 +1,7 @@
-"""A Ray cluster on this machine alone: on loopback, behind a token, and calling nobody.
+"""Starts and stops a single-machine Ray cluster.
 
-Ray reads its environment when it is imported, so this module does not import it.
+The cluster listens on loopback, requires a token, and sends no usage reports. This module does not
+import Ray, because Ray's environment variables must be set before that import.
 """
 
 import json
@@ -24,7 +25,8 @@ LOG_FILE = FOLDER / "head.log"
 _TOKEN_FILE = FOLDER / "token"
 
 RAY_ENVIRONMENT = {
-    # Each Serve replica has a port of Ray's own on every interface, which the token closes.
+    # Ray opens a port on all interfaces in each Serve replica. Token authentication keeps other
+    # callers out of it.
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN_PATH": str(_TOKEN_FILE),
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -34,11 +36,11 @@ RAY_ENVIRONMENT = {
 
 
 def head() -> psutil.Process | None:
-    """The process that holds the cluster up, if it is running."""
+    """The local cluster's head process, if it is running."""
     with suppress(FileNotFoundError, psutil.Error):
         noted = json.loads(HEAD_FILE.read_text())
         process = psutil.Process(noted["pid"])
-        # Process ids are used again.
+        # The pid may have been reused by another process, so the command line is checked too.
         if process.cmdline()[-2:] == _head_command()[-2:]:
             return process
     return None
@@ -57,7 +59,11 @@ def check_not_running() -> None:
 
 
 def check_free(host: str, *ports: int) -> None:
-    """Orchestrators share their ports, and would silently share them with a stranger too."""
+    """Raises if a port is in use.
+
+    Orchestrators bind with SO_REUSEPORT, so they could otherwise silently share a port with an
+    unrelated process that does the same.
+    """
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with ExitStack() as held:
         for port in ports:
@@ -106,12 +112,13 @@ def _head_command() -> list[str]:
 
 def _head_environment() -> dict[str, str]:
     defaults = {
-        # These would otherwise move with HOME.
+        # HOME is overridden below, so the model cache and user packages are pinned to their usual
+        # locations.
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),
         "PYTHONUSERBASE": site.getuserbase(),
-        # Ray gives a replica that reserves no cores a single thread.
+        # Without this, Ray limits a replica that reserves no cores to a single thread.
         "OMP_NUM_THREADS": str(max((psutil.cpu_count(logical=False) or 1) // 2, 1)),
-        # Nothing here runs tasks, so a worker kept ready for each core is waste.
+        # A local cluster runs no Ray tasks, so prestarting a worker for each core would be wasted.
         "RAY_enable_worker_prestart": "0",
         "RAY_prestart_worker_first_driver": "0",
         "VLLM_HOST_IP": "127.0.0.1",

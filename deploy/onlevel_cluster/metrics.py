@@ -1,4 +1,4 @@
-"""Every replica's Prometheus metrics as one page, so that a cluster is one scrape target."""
+"""Merges every replica's Prometheus metrics, so that the cluster is one scrape target."""
 
 from contextlib import suppress
 
@@ -23,13 +23,13 @@ def own_metrics() -> list[Metric]:
 class ClusterCollector:
     def collect(self) -> list[Metric]:
         """A replica that does not answer in time is left out."""
-        asked = [
+        broadcasts = [
             serve.get_app_handle(APPS[service]).broadcast("metrics")
             for service, replicas in running_replicas().items()
             if replicas
         ]
         pages = []
-        for answers in asked:
+        for answers in broadcasts:
             with suppress(TimeoutError, RayServeException):
                 pages += answers.results(timeout_s=TIMEOUT_S, return_exceptions=True)
         merged: dict[str, Metric] = {}

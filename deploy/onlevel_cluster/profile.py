@@ -28,7 +28,7 @@ class Replicas(BaseModel, extra="forbid"):
     max: PositiveInt = 1
     cpus: NonNegativeFloat = 0
     gpus: NonNegativeFloat = 0
-    """For each replica; for the LLM, for each of a replica's ranks."""
+    """GPUs per replica. For the LLM it is per rank (tensor- or pipeline-parallel worker)."""
     resources: dict[str, float] | None = None
     """Ray's custom resources. Default: none, except that orchestrators run on the head node."""
     target_load: PositiveFloat = 32
@@ -56,7 +56,10 @@ class Profile(BaseModel):
         return self.settings.llm.vllm.get("distributed_executor_backend") == "ray"
 
     def keep_on_one_machine(self) -> None:
-        """As Ray actors, vLLM's ranks meet at a port that is open to all. Child processes don't."""
+        """Makes vLLM run its ranks as child processes instead of Ray actors.
+
+        Ray actors would rendezvous at an unauthenticated port on all interfaces.
+        """
         if self.ranks_are_actors:
             self.settings.llm.vllm["distributed_executor_backend"] = "mp"
 

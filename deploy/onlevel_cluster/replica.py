@@ -1,4 +1,8 @@
-"""What Ray Serve runs: the usual servers, one to a replica. Calls go straight to their ports."""
+"""The replica classes that Ray Serve runs.
+
+Each starts the same server as `onlevel serve`. Calls go straight to that server's port, not through
+Serve.
+"""
 
 import asyncio
 import os
@@ -23,11 +27,11 @@ from onlevel_llm.service import LlmService
 from onlevel_meter.levels import Language
 from onlevel_settings import Settings
 
-FOLLOW_EVERY_S = 0.5
+DISCOVERY_INTERVAL_S = 0.5
 
 
 class Replica:
-    """The public methods are those that Serve calls."""
+    """The base class of the three services' replicas. Serve calls its public methods."""
 
     role: ClassVar[Role]
 
@@ -56,7 +60,10 @@ class Replica:
             await self._server.stop()
 
     def _settings(self, settings: Settings) -> Settings:
-        """Any free port on the node's own address, which is loopback in a local cluster."""
+        """Listens on any free port of the node's address, which is loopback in a local cluster.
+
+        TLS is off unless `tls_trust` is set, because the orchestrators would not connect with it.
+        """
         plain = {} if settings.tls_trust else {"tls_certificate": None, "tls_private_key": None}
         own = {"host": ray.util.get_node_ip_address(), "port": 0}
         return settings.model_copy(update=own | plain)
@@ -102,17 +109,17 @@ class PredictorReplica(Replica):
 
 
 class OrchestratorReplica(Replica):
-    """All on a node share its gRPC and HTTP ports, and the kernel deals out the connections."""
+    """The orchestrators on a node share the client ports; the kernel balances connections."""
 
     role = Role.ORCHESTRATOR
 
     async def check_health(self) -> None:
-        if self._following.done():
-            self._following.result()
+        if self._discovery.done():
+            self._discovery.result()
 
     async def __del__(self) -> None:
         if self._server:
-            self._following.cancel()
+            self._discovery.cancel()
         await super().__del__()
 
     def _settings(self, settings: Settings) -> Settings:
@@ -129,13 +136,13 @@ class OrchestratorReplica(Replica):
         server = Server(self._services, self.role, self._profile.http_port)
         await server.start()
         await self._find_replicas(server)
-        self._following = asyncio.create_task(self._follow_replicas(server))
+        self._discovery = asyncio.create_task(self._poll_replicas(server))
         self._server = server
 
-    async def _follow_replicas(self, server: Server) -> None:
+    async def _poll_replicas(self, server: Server) -> None:
         while True:
-            await asyncio.sleep(FOLLOW_EVERY_S)
-            # While Serve's controller restarts, the last list stands.
+            await asyncio.sleep(DISCOVERY_INTERVAL_S)
+            # While Serve's controller is restarting, the last known replica list stays in use.
             with suppress(RayError, RayServeException):
                 await self._find_replicas(server)
 

@@ -1,4 +1,4 @@
-"""Sends calls at a fixed concurrency or a fixed arrival rate, and keeps a sample of each."""
+"""The load generator: closed loop (fixed concurrency) or open loop (fixed arrival rate)."""
 
 import asyncio
 import random
@@ -14,21 +14,25 @@ from onlevel.errors import DeadlineExceeded, OnlevelError
 MAX_IN_FLIGHT = 10_000
 # A server's first call may have a model to download.
 WARM_UP_TIMEOUT_S = 600
-_GROUP = 16
+_ARRIVALS_PER_WINDOW = 16
 
 
 @dataclass(slots=True)
 class Sample:
-    """One call. Its latency counts from when it was due, so a late start hides no queueing."""
+    """The measurements of one call.
+
+    Latency counts from `due`, the scheduled send time, and not from `sent`. This avoids coordinated
+    omission: a stall also counts against the calls that it delays.
+    """
 
     due: float = field(default_factory=perf_counter)
     sent: float = field(default_factory=perf_counter)
     ended: float = 0.0
     error: str = ""
     arrivals: list[tuple[float, int]] = field(default_factory=list)
-    """When each piece of a reply came, and its tokens."""
+    """The arrival time and token count of each streamed piece of a reply."""
     costs: dict[str, float] = field(default_factory=dict)
-    """What the server said of its work."""
+    """The call's timing breakdown and work counts, derived from the server's response."""
 
     @property
     def tokens(self) -> int:
@@ -51,9 +55,9 @@ class Load:
     timeout_s: float
     concurrency: int = 1
     rate: float | None = None
-    """Calls a second, sent whether or not earlier ones have ended. Replaces `concurrency`."""
+    """Open-loop arrival rate, in calls a second. If set, `concurrency` is ignored."""
     calls: int | None = None
-    """Stop early, after this many."""
+    """If set, the run stops after this many calls, even if time remains."""
 
     def __str__(self) -> str:
         return f"{self.rate:.4g}/s" if self.rate else f"{self.concurrency} at once"
@@ -66,14 +70,20 @@ class LoadRun:
     samples: list[Sample]
 
     def per_second(self, events: list[tuple[float, int]]) -> float:
-        """Leaves out the first fifth of the run, when queues fill, and the drain after it."""
+        """The steady-state rate of `events`, which are pairs of time and amount.
+
+        It leaves out the first fifth of the run, while queues fill, and the drain after the run.
+        """
         end = self.start + self.load.seconds
         window = self.load.seconds * 0.8
         return sum(amount for time, amount in events if end - window < time <= end) / window
 
 
 async def warm_up(send: Send) -> None:
-    """One untimed call. It raises, so a wrong address, key or option ends a test at once."""
+    """Makes one untimed call and lets its errors propagate.
+
+    A wrong address, key or option then ends the test at once.
+    """
     try:
         await asyncio.wait_for(send(Sample()), WARM_UP_TIMEOUT_S)
     except TimeoutError:
@@ -100,12 +110,12 @@ async def drive(send: Send, load: Load) -> LoadRun:
             sample.error = "TIMEOUT"
         sample.ended = perf_counter()
 
-    async def one_after_another() -> None:
+    async def closed_loop_worker() -> None:
         while perf_counter() < end and len(run.samples) != load.calls:
             await attempt(begin(perf_counter()))
 
     if not load.rate:
-        await asyncio.gather(*(one_after_another() for _ in range(load.concurrency)))
+        await asyncio.gather(*(closed_loop_worker() for _ in range(load.concurrency)))
         return run
 
     in_flight = set[asyncio.Task[None]]()
@@ -123,8 +133,14 @@ async def drive(send: Send, load: Load) -> LoadRun:
 
 
 def _schedule(start: float, rate: float) -> Iterator[float]:
-    """Calls bunch at random, as users' do, yet every group takes exactly its share of the time."""
-    chance = random.Random(0)
-    for first in count(0, _GROUP):
-        for place in sorted(chance.uniform(first, first + _GROUP) for _ in range(_GROUP)):
+    """Yields random send times, which are bursty like real traffic.
+
+    Each window has a fixed number of arrivals at uniformly random times. Unlike with a Poisson
+    process, even a short run then has the requested mean rate.
+    """
+    rng = random.Random(0)
+    for first in count(0, _ARRIVALS_PER_WINDOW):
+        for place in sorted(
+            rng.uniform(first, first + _ARRIVALS_PER_WINDOW) for _ in range(_ARRIVALS_PER_WINDOW)
+        ):
             yield start + place / rate

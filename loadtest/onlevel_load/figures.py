@@ -1,4 +1,4 @@
-"""A run's samples as the rows and charts of a report."""
+"""Summarises a load run's samples into the tables and charts of a report."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -43,43 +43,48 @@ def throughput(run: LoadRun) -> Row:
 
 
 def mean_costs(samples: Sequence[Sample]) -> dict[str, float]:
-    """For a token of a reply, or for a Predict call."""
+    """The mean of each cost per generated token, or per call for Predict."""
     costed = [sample for sample in samples if sample.costs]
     steps = sum(sample.tokens or 1 for sample in costed)
     names = costed[0].costs if costed else ()
     return {name: sum(sample.costs[name] for sample in costed) / steps for name in names}
 
 
-def add_run(report: SpeedReport, run: LoadRun, counted: Mapping[str, float]) -> None:
-    """`counted` is how far the server's metrics rose during the run, where they can be read."""
+def add_run(report: SpeedReport, run: LoadRun, metric_deltas: Mapping[str, float]) -> None:
+    """Adds a run's rows and charts to `report`.
+
+    `metric_deltas` is the increase of each server metric during the run. It is empty if the metrics
+    were not read.
+    """
     label = {"load": str(run.load)}
     report.add("throughput", label | throughput(run))
     for name, percentiles in latencies(run.samples).items():
         report.add("latency_ms", {**label, "of": name, **percentiles})
-    if costs := mean_costs(run.samples) | _batches_and_cache(run, counted):
+    if costs := mean_costs(run.samples) | _batches_and_cache(run, metric_deltas):
         report.add("mean_step", {**label, **costs})
     report.charts = _charts(report)
 
 
-def _batches_and_cache(run: LoadRun, counted: Mapping[str, float]) -> dict[str, float]:
-    def risen(name: str) -> float:
-        return counted.get(f"onlevel:{name}", 0)
+def _batches_and_cache(run: LoadRun, metric_deltas: Mapping[str, float]) -> dict[str, float]:
+    def delta(name: str) -> float:
+        return metric_deltas.get(f"onlevel:{name}", 0)
 
     def reported(name: str) -> list[float]:
         return [sample.costs[name] for sample in run.samples if sample.costs.get(name)]
 
-    # Predict's responses tell these for each call; for replies they come from the metrics.
+    # A Predict response reports its own batch size and cache use. A Generate response does not, so
+    # those runs use the server's metrics.
     batches = reported("batch_size")
-    cached = sum(reported("cached_texts")) or risen("predictor_texts_total cached")
-    computed = sum(reported("computed_texts")) or risen("predictor_texts_total computed")
+    cached = sum(reported("cached_texts")) or delta("predictor_texts_total cached")
+    computed = sum(reported("computed_texts")) or delta("predictor_texts_total computed")
     fractions = {
         "llm_batch_tokens": (
-            risen("iteration_tokens_total_sum"),
-            risen("iteration_tokens_total_count"),
+            delta("iteration_tokens_total_sum"),
+            delta("iteration_tokens_total_count"),
         ),
         "batch_size": (
-            sum(batches) or risen("predictor_batch_size_sum"),
-            len(batches) or risen("predictor_batch_size_count"),
+            sum(batches) or delta("predictor_batch_size_sum"),
+            len(batches) or delta("predictor_batch_size_count"),
         ),
         "cache_hit_rate": (cached, cached + computed),
     }
@@ -87,18 +92,18 @@ def _batches_and_cache(run: LoadRun, counted: Mapping[str, float]) -> dict[str, 
 
 
 def _charts(report: SpeedReport) -> list[Chart]:
-    runs = sorted(report.tables["throughput"], key=_amount)
+    runs = sorted(report.tables["throughput"], key=_load_sort_key)
     unit = "tokens" if "tokens_per_s" in runs[0] else "calls"
     served = {run["load"]: run.get(f"{unit}_per_s", 0) for run in runs}
     charts = [Chart(f"{unit} a second", {"served": served})]
     latency = report.tables.get("latency_ms", [])
     for name in dict.fromkeys(row["of"] for row in latency):
-        rows = sorted((row for row in latency if row["of"] == name), key=_amount)
+        rows = sorted((row for row in latency if row["of"] == name), key=_load_sort_key)
         lines = {each: {row["load"]: row[each] for row in rows} for each in PERCENTILES}
         charts.append(Chart(f"{name} latency, ms", lines, logarithmic=True))
     return charts
 
 
-def _amount(row: Row) -> tuple[bool, float]:
+def _load_sort_key(row: Row) -> tuple[bool, float]:
     amount, is_rate, _ = row["load"].split()[0].partition("/")
     return bool(is_rate), float(amount)

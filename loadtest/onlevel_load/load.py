@@ -1,4 +1,4 @@
-"""Load tests: one load, a sweep for the highest load within an objective, and overload."""
+"""Load tests: a steady load, a sweep for the highest load that meets an objective, and overload."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -19,13 +19,13 @@ from onlevel_orchestrator.ports import Llm
 
 DOUBLINGS = 10
 BISECTIONS = 3
-KEPT_THROUGHPUT = 0.9
+MIN_SHARE_OF_PEAK = 0.9
 REFUSAL_P99_MS = 250
 
 
 @dataclass(frozen=True)
 class Objective:
-    """No errors, and the 99th percentile of one kind of latency within a limit."""
+    """A service-level objective: no errors and, optionally, a p99 limit on one kind of latency."""
 
     latency: str
     p99_ms: float | None
@@ -78,7 +78,10 @@ class LoadTest:
         return self.report
 
     async def overload(self, load: Load, times: float) -> SpeedReport:
-        """Finds the peak at up to `load.concurrency` replies, then offers `times` as much."""
+        """Measures peak throughput, then sends requests at `times` the rate that the peak allows.
+
+        The server passes if it keeps most of its peak throughput and refuses the excess quickly.
+        """
         await warm_up(self.send)
         concurrencies = sorted({max(load.concurrency // 2, 1), load.concurrency})
         runs = [await self._measure(replace(load, concurrency=each)) for each in concurrencies]
@@ -86,13 +89,13 @@ class LoadTest:
         if not peak:
             raise FailedPrecondition("no reply ran within the measured time; raise --seconds")
         capacity = peak / fmean(s.tokens for run in runs for s in run.samples if not s.error)
-        flood = await self._measure(replace(load, rate=times * capacity))
-        kept, report = _tokens_a_second(flood) / peak, self.report
+        overloaded = await self._measure(replace(load, rate=times * capacity))
+        kept, report = _tokens_a_second(overloaded) / peak, self.report
         report.add("overload", {"capacity_replies_per_s": capacity, "share_of_peak_kept": kept})
-        report.require(kept >= KEPT_THROUGHPUT, f"accepted calls kept {kept:.0%} of the peak")
-        failed = figures.throughput(flood)["errors"].keys() - {"RESOURCE_EXHAUSTED"}
+        report.require(kept >= MIN_SHARE_OF_PEAK, f"accepted calls kept {kept:.0%} of the peak")
+        failed = figures.throughput(overloaded)["errors"].keys() - {"RESOURCE_EXHAUSTED"}
         report.require(not failed, f"calls ended in {', '.join(sorted(failed))}")
-        if refusal := figures.latencies(flood.samples).get("refusal"):
+        if refusal := figures.latencies(overloaded.samples).get("refusal"):
             slowest = refusal["p99"]
             report.require(slowest <= REFUSAL_P99_MS, f"refusals took {slowest:.0f} ms at p99")
         report.require(refusal, "no call was refused, so the server was never full")
@@ -120,14 +123,17 @@ async def predict_requests(
         filled.MergeFrom(common)
         return filled
 
-    # A wrong address, key or option should not wait for the recording.
+    # Recording replies is slow, so one call first checks the address, key and options.
     await warm_up(predictions(server.predictor, iter([request(("", ["a"]))])))
-    recordings = await record(await _nearest_llm(server), Level.parse(common.level).language)
+    recordings = await record(await _llm_for_recording(server), Level.parse(common.level).language)
     return map(request, predictor_calls(recordings, candidates, prefix_characters))
 
 
-async def _nearest_llm(server: Server) -> Llm:
-    """The server's own where it offers one, since a model in this process must first be loaded."""
+async def _llm_for_recording(server: Server) -> Llm:
+    """The server's LLM service, which saves loading a model in this process.
+
+    A local model is used if the server exposes no LLM service, or if the settings name a model.
+    """
     remote = RemoteLlm(server.address, server.settings)
     try:
         await remote.describe()

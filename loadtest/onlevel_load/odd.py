@@ -1,4 +1,4 @@
-"""Sends odd requests. Each must be answered or refused, and the server must live."""
+"""The fuzz test: each request must be answered or cleanly refused, and the server must stay up."""
 
 from collections import defaultdict
 from itertools import count
@@ -12,7 +12,7 @@ from onlevel_load.oddities import Oddity, oddity
 from onlevel_load.report import SpeedReport
 from onlevel_load.server import CHAT_PATH, Server
 
-PROPER = {
+ACCEPTABLE_STATUSES = {
     *["OK", "INVALID_ARGUMENT", "NOT_FOUND", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"],
     *["200", "400", "404", "413", "429"],
 }
@@ -39,7 +39,9 @@ async def send_oddities(server: Server, load: Load, first: int) -> SpeedReport:
     for (path, answer), which in sorted(answers.items()):
         report.add("answers", {"call": path, "answer": answer, "requests": len(which)})
         examples = ", ".join(map(str, which[:EXAMPLES]))
-        report.require(answer in PROPER, f"{path} gave {answer}; repeat with --first {examples}")
+        report.require(
+            answer in ACCEPTABLE_STATUSES, f"{path} gave {answer}; repeat with --first {examples}"
+        )
     report.require(sent == load.calls, f"time ran out after {sent:,} requests")
     try:
         report.require(not await server.leaked_streams(), "streams stayed open")
@@ -49,7 +51,8 @@ async def send_oddities(server: Server, load: Load, first: int) -> SpeedReport:
 
 
 async def _call(server: Server, channel: grpc.aio.Channel, odd: Oddity) -> str:
-    # As bytes, which can say what a protobuf library would refuse to.
+    # The request is sent as raw bytes, because a protobuf library would refuse to serialize some of
+    # the malformed ones.
     method: grpc.aio.UnaryStreamMultiCallable[bytes, bytes] = channel.unary_stream(odd.path)
     call = method(odd.body, metadata=key_metadata(server.settings.own_key))
     try:
@@ -66,7 +69,7 @@ async def _post(server: Server, odd: Oddity) -> str:
     with server.http() as http:
         json = {"content-type": "application/json"}
         response = await http.post(odd.path, content=odd.body, headers=json)
-    # Once a stream has begun, only an event can report a failure.
+    # Once streaming has begun the status is already 200, so a failure shows only as an error event.
     events = (line.removeprefix(b"data: ") for line in response.content.splitlines())
     broke = response.is_success and any(event.startswith(b'{"error"') for event in events)
     return "200, then an error" if broke else str(response.status_code)

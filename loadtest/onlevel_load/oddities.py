@@ -1,4 +1,4 @@
-"""Odd requests: an ordinary one with a few of its fields made strange."""
+"""Generates fuzz requests: valid ones with a few fields set to edge-case or invalid values."""
 
 import json
 import random
@@ -11,7 +11,8 @@ from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.predictor_pb2 import PredictRequest
 from onlevel_load.server import CHAT_PATH
 
-# Protobuf will not encode a lone surrogate, so this stands in until the request is bytes.
+# Protobuf refuses to encode a lone surrogate, so this placeholder is replaced with one after
+# serialization.
 _SURROGATE = "\ue000"
 _TEXTS = [
     *["", " ", "\n\n", "\x00", "\x1b[2J\r\x7f", "\ufeff", "\ufffd", "\ufdd0\uffff", "\u202eabc"],
@@ -35,7 +36,7 @@ _WRONG_TYPES: list[object] = [None, True, "", "1", 1.5, 10**30, nan, [], [[]], [
 
 @dataclass(frozen=True)
 class Oddity:
-    """The same number always gives the same request."""
+    """One fuzz request. Its number is the random seed, so a failure can be reproduced."""
 
     number: int
     path: str
@@ -43,12 +44,12 @@ class Oddity:
 
 
 def oddity(number: int, over_http: bool) -> Oddity:
-    odd = _Odd(number)
-    path, body = odd.http() if over_http else odd.grpc()
-    return Oddity(number, path, odd.damaged(body) if odd.random() < 0.04 else body)
+    fuzzer = _Fuzzer(number)
+    path, body = fuzzer.http() if over_http else fuzzer.grpc()
+    return Oddity(number, path, fuzzer.damaged(body) if fuzzer.random() < 0.04 else body)
 
 
-class _Odd(random.Random):
+class _Fuzzer(random.Random):
     def grpc(self) -> tuple[str, bytes]:
         scoring = {"text": self.text, "vocabulary": self.vocabulary}
         predicting = {
@@ -97,7 +98,10 @@ class _Odd(random.Random):
     def varied(
         self, usual: dict[str, Any], makers: dict[str, Callable[[], Any]], *names: str
     ) -> dict[str, Any]:
-        """Few fields at a time, or nearly every request would stop at the first check."""
+        """Returns `usual` with a random level and at most two fields fuzzed.
+
+        With more, nearly every request would be rejected by the first validation check.
+        """
         fields = self.sample([*makers, *names], self.randint(0, 2))
         changed = {f: makers[f]() if f in makers else self.name(f) for f in fields}
         return usual | {"level": self.name("level")} | changed
@@ -110,7 +114,8 @@ class _Odd(random.Random):
 
     def text(self) -> str:
         text = "".join(self.choices(_TEXTS, k=self.randint(1, 3)))
-        # Either side of the limits on a word, a prefix, a conversation and a message.
+        # These sizes fall on both sides of the server's length limits for a word, a prefix, a
+        # conversation and a request.
         [size] = self.choices([0, 300, 5000, 150_000, 300_000, 20_000_000], [960, 25, 10, 2, 2, 1])
         return (text or "a") * (size // max(len(text.encode()), 1)) if size else text
 

@@ -1,4 +1,4 @@
-"""What every measuring command ends with: tables, JSON and a plot of the same figures."""
+"""The report of a load test or benchmark, which can be output as tables, JSON or a plot."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 class Chart:
     title: str
     lines: dict[str, dict[Any, float]]
-    """By label, each line's points from x to y."""
+    """For each line's label, its points as a mapping from x to y."""
     logarithmic: bool = False
 
 
@@ -32,8 +32,8 @@ class SpeedReport:
     def add(self, table: str, row: Row) -> None:
         self.tables.setdefault(table, []).append(row)
 
-    def require(self, holds: object, failure: str) -> None:
-        if not holds:
+    def require(self, condition: object, failure: str) -> None:
+        if not condition:
             self.failures.append(failure)
 
     def to_json(self) -> str:

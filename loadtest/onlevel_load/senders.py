@@ -1,4 +1,4 @@
-"""Each kind of call, made so that it fills in a sample."""
+"""The `Send` functions, which each make one kind of call and record its timings in a `Sample`."""
 
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
@@ -36,7 +36,8 @@ async def receive(generate: Generate, request: GenerateRequest, sample: Sample) 
         "queue_ms": cost.queue_ms,
         "llm_ms": cost.llm_ms,
         "predictor_ms": cost.predictor_ms,
-        # The sum over overgenerate's drafts, which run side by side, exceeds the whole.
+        # This is clamped at 0 because `overgenerate` writes its drafts concurrently, so their
+        # summed times can exceed the total.
         "fusion_ms": max(cost.total_ms - cost.queue_ms - cost.llm_ms - cost.predictor_ms, 0),
         "wire_ms": sample.elapsed_ms - cost.total_ms,
         "llm_steps": cost.llm_steps,
@@ -76,7 +77,8 @@ def _note_chunk(data: str, sample: Sample) -> None:
         raise OnlevelError(chunk["error"]["message"])
     if any(choice["delta"].get("content") for choice in chunk["choices"]):
         sample.arrive(1)
-    # Chunks do not count their tokens, so the last one takes what the total leaves over.
+    # Chunks carry no token counts, so each was counted as one token. The last one is corrected so
+    # that the sum matches the reported usage.
     if chunk.get("usage") and sample.arrivals:
         time, _ = sample.arrivals.pop()
         sample.arrivals.append((time, chunk["usage"]["completion_tokens"] - sample.tokens))

@@ -1,4 +1,4 @@
-"""The server under test, reached with the configured key and trust."""
+"""Clients for the server under test, using the configured API key and TLS trust."""
 
 import asyncio
 import ssl
@@ -31,13 +31,17 @@ _ERRORS = {401: Unauthenticated, 429: ResourceExhausted, 503: Unavailable}
 
 class Server:
     def __init__(self, settings: Settings, address: str | None, http_address: str | None) -> None:
-        """With no address, this machine's `onlevel serve`. An HTTP port is never guessed."""
+        """With neither address, connects to this machine's `onlevel serve`.
+
+        If only the gRPC address is given, HTTP is unavailable: its port is not guessed.
+        """
         if not address and not http_address:
             http_address = f"127.0.0.1:{settings.http_port or DEFAULT_HTTP_PORT}"
         self.settings = settings
         self.address = address or f"127.0.0.1:{settings.port}"
         self.client = self.connect()
-        # A failed call is counted, not tried again, and a wrong address is reported at once.
+        # Failover is off, so that a failed call is counted instead of retried, and a wrong address
+        # is reported at once.
         self.predictor = RemotePredictor(
             self.address, settings.model_copy(update={"failover_s": 0})
         )
@@ -48,7 +52,7 @@ class Server:
         return AsyncClient(self.address, api_key=key, tls=trust, timeout=timeout_s)
 
     async def leaked_streams(self) -> int:
-        """Those still open once cancelled calls have had time to end."""
+        """The number of streams still open after cancelled calls have had `SETTLE_S` to end."""
         async with self.connect(SETTLE_S) as client:
             for _ in range(SETTLE_S * 10):
                 info = await client.info()
@@ -63,7 +67,7 @@ class Server:
 
     @contextmanager
     def http(self) -> Iterator[httpx2.AsyncClient]:
-        """Inside, HTTP's failures become the errors that gRPC's do."""
+        """Yields the HTTP client, and converts its failures to the errors that gRPC calls raise."""
         if self._http is None:
             raise InvalidArgument("--http-server: give the server's HTTP address too")
         try:
@@ -77,7 +81,10 @@ class Server:
             raise Unavailable(f"{self._http.base_url}: {error!r}") from None
 
     async def metrics(self) -> dict[str, float]:
-        """Summed over replicas, by name and labels' values: `onlevel:calls_total OK Score`."""
+        """The server's Prometheus metrics, summed over replicas.
+
+        A key is the metric's name followed by its label values: `onlevel:calls_total OK Score`.
+        """
         with self.http() as http:
             page = (await http.get("/metrics", timeout=30)).raise_for_status().text
         samples = (s for family in text_string_to_metric_families(page) for s in family.samples)
@@ -103,7 +110,8 @@ def _http_client(address: str, settings: Settings) -> httpx2.AsyncClient:
             base_url=f"{'https' if trust else 'http'}://{address}",
             headers=dict(key_metadata(settings.own_key)),
             verify=True if isinstance(trust, bool) else ssl.create_default_context(cafile=trust),
-            # The driver sets the limits on time and concurrency, and a proxy would be timed too.
+            # The load generator enforces its own timeout and concurrency. Proxy variables are
+            # ignored, because a proxy would add to the measured latency.
             timeout=None,
             limits=httpx2.Limits(max_connections=None),
             trust_env=False,

@@ -1,4 +1,4 @@
-"""Mixed traffic for a long time, with every answer checked."""
+"""The soak test: long-running mixed traffic that checks every response, and looks for leaks."""
 
 import asyncio
 import random
@@ -24,7 +24,7 @@ METHODS = ["fudge"] * 12 + ["baseline", "baseline", "detailed", "plain", "overge
 ABANDONED_SHARE = 0.2
 VOCABULARIES = 8
 MEMORY_READINGS = 60
-FLAT_GROWTH = 0.05
+MAX_MEMORY_GROWTH = 0.05
 
 
 class Soak:
@@ -36,7 +36,7 @@ class Soak:
         self._predictors = predictors
         self._float32 = float32
         self._vocabularies = {language: _vocabularies(language) for language in languages}
-        self._chance = random.Random(0)
+        self._rng = random.Random(0)
         self._answered: list[tuple[GenerateRequest, str]] = []
         self._done, self._wrong = Counter[str](), Counter[str]()
 
@@ -52,7 +52,8 @@ class Soak:
         report.add("traffic", dict(sorted(self._done.items())))
         lost = sum(bool(sample.error) for sample in run.samples)
         leaked, readings = await self._server.leaked_streams(), list(memory_mib.values())
-        # Bounded caches fill during the first half.
+        # Memory grows legitimately in the first half, while bounded caches fill, so only the last
+        # two quarters are compared.
         quarter = max(len(readings) // 4, 1)
         before, after = median(readings[-2 * quarter : -quarter]), median(readings[-quarter:])
         counts = {"wrong": self._wrong.total(), "lost": lost, "leaked_streams": leaked}
@@ -60,30 +61,32 @@ class Soak:
         report.failures += [f"{count} answers: {fault}" for fault, count in self._wrong.items()]
         report.require(not lost, f"{lost} calls failed or went unanswered")
         report.require(not leaked, f"{leaked} streams stayed open")
-        report.require(after <= before * (1 + FLAT_GROWTH), f"memory grew {after / before - 1:.0%}")
+        report.require(
+            after <= before * (1 + MAX_MEMORY_GROWTH), f"memory grew {after / before - 1:.0%}"
+        )
         report.charts = [Chart("server memory, MiB, by minute", {"resident": memory_mib})]
         return report
 
     async def _send(self, sample: Sample) -> None:
-        if self._chance.random() < ABANDONED_SHARE:
-            await self._chance.choice([self._cancel, self._expire])()
+        if self._rng.random() < ABANDONED_SHARE:
+            await self._rng.choice([self._cancel, self._expire])()
         elif self._answered:
-            calls = [self._new_reply, self._same_reply, self._score, self._predict]
-            await self._chance.choices(calls, [4, 2, 1, 1])[0](sample)
+            calls = [self._new_reply, self._repeated_reply, self._score, self._predict]
+            await self._rng.choices(calls, [4, 2, 1, 1])[0](sample)
         else:
             await self._new_reply(sample)
 
     def _request(self) -> GenerateRequest:
-        chance, level = self._chance, self._chance.choice(self._levels)
+        rng, level = self._rng, self._rng.choice(self._levels)
         return generate_request(
-            question(level.language, chance.randrange(10_000)),
+            question(level.language, rng.randrange(10_000)),
             level,
-            method=chance.choice(METHODS),
-            predictor=chance.choice(self._predictors),
-            vocabulary=chance.choice(self._vocabularies[level.language]),
-            new_words=chance.choice([0, 0, 0, 2]),
-            max_tokens=chance.randint(8, 48),
-            seed=chance.getrandbits(31),
+            method=rng.choice(METHODS),
+            predictor=rng.choice(self._predictors),
+            vocabulary=rng.choice(self._vocabularies[level.language]),
+            new_words=rng.choice([0, 0, 0, 2]),
+            max_tokens=rng.randint(8, 48),
+            seed=rng.getrandbits(31),
         )
 
     async def _new_reply(self, sample: Sample) -> None:
@@ -91,8 +94,8 @@ class Soak:
         self._answered.append((request, await self._reply(request, sample)))
         self._done["replies"] += 1
 
-    async def _same_reply(self, sample: Sample) -> None:
-        request, earlier = self._chance.choice(self._answered)
+    async def _repeated_reply(self, sample: Sample) -> None:
+        request, earlier = self._rng.choice(self._answered)
         same = await self._reply(request, sample) == earlier
         self._done["repeated_same" if same else "repeated_different"] += 1
         self._check(same or not self._float32, "the same seed gave another text")
@@ -110,7 +113,7 @@ class Soak:
         return text
 
     async def _cancel(self) -> None:
-        wanted = self._chance.randint(1, 5)
+        wanted = self._rng.randint(1, 5)
         async with aclosing(self._server.client.send(self._request())) as pieces:
             async for piece in pieces:
                 if piece.completion_tokens >= wanted:
@@ -118,8 +121,9 @@ class Soak:
         self._done["finished_first" if piece.HasField("reply") else "cancelled"] += 1
 
     async def _expire(self) -> None:
-        # From before the request is read to a few tokens in.
-        deadline_s = 10 ** self._chance.uniform(-3, -0.5)
+        # The deadline ranges from 1 ms to about 300 ms, so that it expires anywhere from before the
+        # server reads the request to a few tokens into the reply.
+        deadline_s = 10 ** self._rng.uniform(-3, -0.5)
         try:
             async with self._server.connect(deadline_s) as client:
                 async for _ in client.send(self._request()):
@@ -129,7 +133,7 @@ class Soak:
             self._done["expired"] += 1
 
     async def _score(self, _: Sample) -> None:
-        request, text = self._chance.choice(self._answered)
+        request, text = self._rng.choice(self._answered)
         scored = await self._server.client.score(text, request.level, request.vocabulary)
         missed = sum(word.missed for word in scored.words) / max(len(scored.words), 1)
         within = all(word.start < word.end <= len(text) for word in scored.words)
@@ -137,8 +141,8 @@ class Soak:
         self._done["scores"] += 1
 
     async def _predict(self, _: Sample) -> None:
-        asked, text = self._chance.choice(self._answered)
-        cuts = range(self._chance.randint(0, len(text)), len(text) + 1)
+        asked, text = self._rng.choice(self._answered)
+        cuts = range(self._rng.randint(0, len(text)), len(text) + 1)
         request = PredictRequest(
             level=asked.level,
             predictor=asked.predictor,
@@ -150,8 +154,8 @@ class Soak:
         self._check(fit, "scores do not fit their candidates")
         self._done["predictions"] += 1
 
-    def _check(self, holds: bool, fault: str) -> None:
-        if not holds:
+    def _check(self, condition: bool, fault: str) -> None:
+        if not condition:
             self._wrong[fault] += 1
 
     async def _memory_mib(self) -> float:

@@ -1,4 +1,4 @@
-"""What learners ask, and what a predictor is asked while the answers are written."""
+"""Synthetic workloads: learners' questions, and the Predict calls that replies would cause."""
 
 import asyncio
 import random
@@ -18,12 +18,12 @@ from onlevel_meter.levels import Language
 from onlevel_orchestrator.ports import Llm
 
 Recording: TypeAlias = list[dict[str, float]]
-"""For each step of a reply, its candidates, best first, with their relative chances."""
+"""For each decoding step of a reply, its candidates, best first, with relative probabilities."""
 
 RECORDED_REPLIES = 8
 RECORDED_TOKENS = 48
-# As many replies grow side by side as a busy server writes.
-GROWING_REPLIES = 64
+# Predict traffic interleaves this many simulated replies, as a busy server would.
+INTERLEAVED_REPLIES = 64
 
 _TOPICS = {
     Language.ENGLISH: "volcanoes, cooking, trains, money, sleep, football, music, the ocean, "
@@ -34,7 +34,7 @@ _TOPICS = {
     "映画, 冬, 選挙, コーヒー, 鳥, 歴史, 空港, 運動, 結婚式, 月, 学校, 農業, 新聞, 川, 買い物, "
     "薬, 美術館, 犬, 電気, 夏休み",
 }
-_FRAMES = {
+_TEMPLATES = {
     Language.ENGLISH: [
         "Tell me about {}.",
         "What do you think about {}?",
@@ -61,9 +61,9 @@ _FRAMES = {
 
 
 def question(language: Language, number: int) -> str:
-    """The counts of topics and frames share no factor, so every pair comes before any repeats."""
-    topics, frames = _TOPICS[language].split(", "), _FRAMES[language]
-    return frames[number % len(frames)].format(topics[number % len(topics)])
+    """The topic and template counts are coprime, so every pair occurs before any repeats."""
+    topics, templates = _TOPICS[language].split(", "), _TEMPLATES[language]
+    return templates[number % len(templates)].format(topics[number % len(topics)])
 
 
 def common_words(language: Language, size: int) -> Vocabulary:
@@ -71,25 +71,25 @@ def common_words(language: Language, size: int) -> Vocabulary:
 
 
 async def record(llm: Llm, language: Language) -> list[Recording]:
-    """The candidates that a real model offers while it writes a few replies."""
+    """Records the LLM's top-k candidates at each step of a few sampled replies."""
 
     async def one(number: int) -> Recording:
         asked = Message(role="user", content=question(language, number))
-        steps, reply_ids, chance = Recording(), list[int](), random.Random(number)
+        steps, reply_ids, rng = Recording(), list[int](), random.Random(number)
         async with llm.open(Prompt(messages=[asked], language=language, top_k=50)) as stream:
             for _ in range(RECORDED_TOKENS):
-                offer = await stream.candidates(reply_ids)
-                weights = [exp(logit - offer.logits[0]) for logit in offer.logits]
+                top_k_response = await stream.candidates(reply_ids)
+                weights = [exp(logit - top_k_response.logits[0]) for logit in top_k_response.logits]
                 step = {}
-                for token, weight in zip(offer.token_bytes, weights, strict=True):
+                for token, weight in zip(top_k_response.token_bytes, weights, strict=True):
                     # The orchestrator never sends part of a character.
                     with suppress(UnicodeDecodeError):
                         step[token.decode()] = weight
                 steps += [step] if any(step) else []
-                [choice] = chance.choices(range(len(weights)), weights)
-                if not offer.token_bytes[choice]:
+                [choice] = rng.choices(range(len(weights)), weights)
+                if not top_k_response.token_bytes[choice]:
                     break
-                reply_ids.append(offer.token_ids[choice])
+                reply_ids.append(top_k_response.token_ids[choice])
         return steps
 
     if recordings := [r for r in await asyncio.gather(*map(one, range(RECORDED_REPLIES))) if r]:
@@ -100,18 +100,18 @@ async def record(llm: Llm, language: Language) -> list[Recording]:
 def predictor_calls(
     recordings: list[Recording], candidates: int, prefix_characters: int
 ) -> Iterator[tuple[str, list[str]]]:
-    """Prefixes and their candidates, without end.
+    """Yields an endless sequence of prefixes, each with its candidates.
 
-    Each pass through a recording draws its tokens anew, so the texts are new to a server's cache,
-    in this run and the next.
+    Each pass through a recording samples its tokens again, with an unseeded generator. Repeated
+    texts, within a run or across runs, would inflate the server's cache hit rate.
     """
-    chance = random.Random()
+    rng = random.Random()
 
-    def growing() -> Iterator[tuple[str, list[str]]]:
+    def simulated_reply() -> Iterator[tuple[str, list[str]]]:
         prefix = ""
         while True:
-            for step in chance.choice(recordings):
-                [drawn] = chance.choices(list(step), list(step.values()))
+            for step in rng.choice(recordings):
+                [drawn] = rng.choices(list(step), list(step.values()))
                 others = (text for text in step if text != drawn)
                 yield prefix, [drawn, *islice(others, candidates - 1)]
                 prefix += drawn
@@ -121,8 +121,9 @@ def predictor_calls(
             else:
                 prefix = f"{prefix[: prefix_characters - 1]}\n"
 
-    replies = [growing() for _ in range(GROWING_REPLIES)]
-    # Out of step from the start, so that a short run sees prefixes of every length.
+    replies = [simulated_reply() for _ in range(INTERLEAVED_REPLIES)]
+    # The replies start at staggered positions, so that even a short run sees prefixes of every
+    # length.
     for number, reply in enumerate(replies):
         next(islice(reply, number * prefix_characters // 256, None))
     while True:

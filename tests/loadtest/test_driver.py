@@ -13,9 +13,9 @@ from onlevel_load.load import LoadTest, Objective
 from onlevel_load.traffic import predictor_calls
 
 
-def with_places(places):
-    """A service that refuses calls beyond `places`, and takes 20 ms for the others."""
-    busy = asyncio.Semaphore(places)
+def service_with_capacity(capacity):
+    """A fake service that takes 20 ms a call, and refuses calls beyond `capacity` at once."""
+    busy = asyncio.Semaphore(capacity)
 
     async def send(sample):
         if busy.locked():
@@ -46,7 +46,7 @@ async def test_a_silent_server_ends_the_run_with_timeouts():
 
 
 async def test_a_sweep_finds_the_highest_load_without_errors():
-    report = await LoadTest(with_places(11)).sweep(Load(0.1, 30), Objective("call", None))
+    report = await LoadTest(service_with_capacity(11)).sweep(Load(0.1, 30), Objective("call", None))
     assert report.tables["sweep"] == [{"highest_load": "11 at once", "limit_found": True}]
     assert not report.failures
 

@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parents[2] / "deploy" / "monitoring"
 PANELS = json.loads((FOLDER / "dashboard.json").read_text())["panels"]
 RULES = yaml.safe_load((FOLDER / "alerts.yml").read_text())["groups"][0]["rules"]
 QUERIES = [each["expr"] for each in [*RULES, *(t for panel in PANELS for t in panel["targets"])]]
-# Prometheus adds the first two, and a cluster the third.
+# Prometheus adds `instance` and `job` when it scrapes, and a cluster adds `service`.
 ADDED_LABELS = {"instance", "job", "service"}
 
 

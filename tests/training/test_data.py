@@ -31,7 +31,7 @@ def read(path, content):
     return read_corpus(recipe, ENGLISH)
 
 
-def test_no_dialogue_or_sentence_is_on_both_sides(tmp_path):
+def test_no_dialogue_or_sentence_is_in_both_training_and_held_out_data(tmp_path):
     training, held_out = read(tmp_path / "chat.tsv", DIALOGUES.encode())
     numbers = [
         {s.text.split()[2] for s in side if "have" in s.text} for side in (training, held_out)
@@ -51,7 +51,7 @@ def test_no_dialogue_or_sentence_is_on_both_sides(tmp_path):
     ],
     ids=["BOM and blank rows", "UTF-16", "gzip", "title and semicolons"],
 )
-def test_text_as_people_save_it(tmp_path, content):
+def test_other_encodings_and_delimiters_give_the_same_corpus(tmp_path, content):
     assert read(tmp_path / "saved.CSV", content) == read(tmp_path / "clean.tsv", DIALOGUES.encode())
 
 
@@ -67,17 +67,17 @@ def test_unusable_text_is_refused(tmp_path, content, message):
 def test_the_rest_counts_the_word_in_progress_but_not_those_before():
     sentence = ENGLISH.sentence("An ambiguous book is good.")
     assert sentence.rank > 0
-    assert SentencePrefix(sentence, len("An")).ahead == sentence.rank
-    assert SentencePrefix(sentence, len("An amb")).ahead == 0
-    assert SentencePrefix(sentence, len("An ambiguous")).rest == sentence.rank
-    assert SentencePrefix(sentence, len("An ambiguous b")).rest == 0
+    assert SentencePrefix(sentence, len("An")).ahead_rank == sentence.rank
+    assert SentencePrefix(sentence, len("An amb")).ahead_rank == 0
+    assert SentencePrefix(sentence, len("An ambiguous")).rest_rank == sentence.rank
+    assert SentencePrefix(sentence, len("An ambiguous b")).rest_rank == 0
 
 
 @pytest.mark.parametrize(
     ("rest", "per_token", "hard"),
     [(False, False, [1]), (True, False, [0]), (True, True, [1, 0, 1, 0, 0])],
 )
-def test_what_each_output_is_taught(rest, per_token, hard):
+def test_each_output_scheme_gives_the_right_labels(rest, per_token, hard):
     encoder = Encoder(AutoTokenizer.from_pretrained("answerdotai/ModernBERT-base"), "[SEP]")
     prefix = SentencePrefix(
         ENGLISH.sentence("An ambiguous book is good."), len("An ambiguous book")
@@ -93,7 +93,7 @@ def test_prefixes_end_anywhere_but_after_a_space():
     assert {prefix.text for prefix in drawn} == cuts | {(text, True)}
 
 
-def test_balancing_leaves_the_true_odds_as_the_best_answer():
+def test_the_balanced_loss_is_lowest_at_the_true_class_probabilities():
     labels = [0] * 90 + [1] * 9 + [2]
     loss = BalancedLoss(labels, 3)
     logits = torch.tensor([0.9, 0.09, 0.01]).log().requires_grad_()

@@ -85,8 +85,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(data, trained, tmp_path,
     torch.testing.assert_close(*weights)
 
 
-def test_a_student_takes_after_its_teacher(data, trained, tmp_path):
-    """The labels say that everything is A1, so only the teacher can say otherwise."""
+def test_distillation_moves_the_student_towards_the_teacher(data, trained, tmp_path):
+    """Every label is A1, so the student can learn that a word is hard only from the teacher."""
     lines = (data / "plain.txt").read_text().split("\n")
     (tmp_path / "a1.csv").write_text("\n".join(f"{line},A1" for line in lines))
     options = {"texts": [], "labelled": [tmp_path / "a1.csv"], "label": "sentence"}
@@ -100,7 +100,7 @@ def test_a_student_takes_after_its_teacher(data, trained, tmp_path):
 def test_the_command_fine_tunes_any_encoder(data, trained, tmp_path, kind, label):
     tokenizer = AutoTokenizer.from_pretrained(trained[0])
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
-    # With the usual tiny weights, an untrained BERT's [CLS] barely depends on the text.
+    # With the default initializer range, an untrained BERT's [CLS] barely depends on the text.
     sizes["initializer_range"] = 0.2
     torch.manual_seed(0)
     config = AutoConfig.for_model(

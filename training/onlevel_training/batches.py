@@ -1,4 +1,4 @@
-"""Turns prefixes into tensors, and a model's outputs for them into a loss."""
+"""Builds training batches from sentence prefixes, and computes the loss on them."""
 
 import random
 from bisect import bisect_right
@@ -16,12 +16,20 @@ from onlevel_predictor.encoder import Encoder
 from onlevel_training.prefixes import SentencePrefix
 
 _UNLABELLED = -1
-_TEACHER_SHARE = 0.5
+_TEACHER_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
 class OutputScheme:
-    """What a model's outputs stand for."""
+    """Which label each output of a model is trained to predict.
+
+    A plain classifier has one output. It predicts the level of the whole sentence or, with `rest`,
+    the level from the current word to the sentence's end.
+
+    A `per_token` model has an output row for each token. The first row predicts the sentence's
+    level, the first token of each word predicts that word's level, and the last row predicts the
+    level of the words still to come.
+    """
 
     levels: tuple[Level, ...]
     encoder: Encoder
@@ -29,17 +37,21 @@ class OutputScheme:
     per_token: bool
 
     def label(self, prefix: SentencePrefix) -> int:
-        """The label of the classifier's own output. A per-token model gives the rest elsewhere."""
-        return prefix.rest if self.rest and not self.per_token else prefix.sentence.rank
+        """The label of the sequence-level output, which is row 0.
+
+        For a per-token model it is always the sentence's level, because the other rows already
+        predict the rest of the sentence.
+        """
+        return prefix.rest_rank if self.rest and not self.per_token else prefix.sentence.rank
 
     def word_rows(
         self, prefix: SentencePrefix, spans: list[tuple[int, int]]
     ) -> list[tuple[int, int]]:
-        """The row of each word's first token, and the word's rank."""
+        """For each word of the prefix, the output row of its first token and its level's rank."""
         ends = [end for _, end in spans]
         return [
-            (len(self.encoder.opening) + bisect_right(ends, word.start), word.rank)
-            for word in prefix.begun
+            (len(self.encoder.leading_ids) + bisect_right(ends, word.start), word.rank)
+            for word in prefix.started_words
             if spans and spans[0][0] < word.end and word.start < ends[-1]
         ]
 
@@ -51,37 +63,38 @@ class OutputScheme:
         labels = [0] * len(ids)
         for row, rank in self.word_rows(prefix, spans):
             labels[row] = max(labels[row], rank)
-        known = self.label(prefix), prefix.ahead
-        labels[0], labels[-1] = known if prefix.natural else (_UNLABELLED, _UNLABELLED)
+        text_labels = self.label(prefix), prefix.ahead_rank
+        labels[0], labels[-1] = text_labels if prefix.natural else (_UNLABELLED, _UNLABELLED)
         return ids, labels
 
 
 class Batches(Dataset[dict[str, Tensor]]):
-    """Each item is a batch of prefixes of about one length, so that little of it is padding."""
+    """A dataset whose items are whole batches, bucketed by length to minimise padding."""
 
     def __init__(
         self,
         prefixes: list[SentencePrefix],
         size: int,
-        task: OutputScheme,
+        scheme: OutputScheme,
         pad_id: int,
         teacher: Classifier | None,
     ) -> None:
         shuffled = random.Random(0).sample(prefixes, len(prefixes))
-        self._prefixes = sorted(shuffled, key=lambda prefix: len(prefix.begun))
-        self._size, self._task, self._pad_id, self._teacher = size, task, pad_id, teacher
-        # A last row of zeros, for what has no label.
-        self._one_hot = np.eye(len(task.levels) + 1, len(task.levels), dtype=np.float32)
+        self._prefixes = sorted(shuffled, key=lambda prefix: len(prefix.started_words))
+        self._size, self._scheme, self._pad_id, self._teacher = size, scheme, pad_id, teacher
+        # The extra last row is all zeros. `_UNLABELLED` (-1) selects it, so padding and unlabelled
+        # positions add nothing to the loss.
+        self._one_hot = np.eye(len(scheme.levels) + 1, len(scheme.levels), dtype=np.float32)
 
     def __len__(self) -> int:
         return -(-len(self._prefixes) // self._size)
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         prefixes = self._prefixes[index * self._size : (index + 1) * self._size]
-        ids, labels = zip(*map(self._task.example, prefixes), strict=True)
+        ids, labels = zip(*map(self._scheme.example, prefixes), strict=True)
         targets = self._one_hot[_padded(labels, _UNLABELLED)]
         if self._teacher:
-            self._blend_in(self._teacher, prefixes, targets)
+            self._blend_in_teacher(self._teacher, prefixes, targets)
         tokens = torch.from_numpy(_padded(ids, -1))
         return {
             "input_ids": tokens.where(tokens >= 0, self._pad_id),
@@ -89,17 +102,21 @@ class Batches(Dataset[dict[str, Tensor]]):
             "labels": torch.from_numpy(targets),
         }
 
-    def _blend_in(
+    def _blend_in_teacher(
         self, teacher: Classifier, prefixes: list[SentencePrefix], targets: np.ndarray
     ) -> None:
-        """The teacher's tokens differ, so only outputs for the whole text carry over."""
-        opinions = teacher.logits([prefix.text for prefix in prefixes])
-        for prefix, logits, target in zip(prefixes, opinions, targets, strict=True):
+        """Mixes the teacher's probabilities into `targets` in place, for distillation.
+
+        The teacher may tokenize differently, so only the rows that describe the whole text are
+        mixed: the first and, if both models are per-token, the last.
+        """
+        teacher_logits = teacher.logits([prefix.text for prefix in prefixes])
+        for prefix, logits, target in zip(prefixes, teacher_logits, targets, strict=True):
             if prefix.natural:
-                ends = [0, -1] if self._task.per_token and teacher.per_token else [0]
+                ends = [0, -1] if self._scheme.per_token and teacher.per_token else [0]
                 rows = np.flatnonzero(target.any(1))[ends]
-                odds = torch.from_numpy(logits[ends]).softmax(1).numpy()
-                target[rows] += _TEACHER_SHARE * (odds - target[rows])
+                probabilities = torch.from_numpy(logits[ends]).softmax(1).numpy()
+                target[rows] += _TEACHER_WEIGHT * (probabilities - target[rows])
 
 
 def _padded(rows: tuple[list[int], ...], filler: int) -> np.ndarray:
@@ -108,10 +125,11 @@ def _padded(rows: tuple[list[int], ...], filler: int) -> np.ndarray:
 
 
 class BalancedLoss:
-    """Cross-entropy in which rare classes of the classifier's own output weigh more.
+    """Class-weighted cross-entropy that gives rare levels more weight in the sequence-level output.
 
-    Weights alone would multiply each class's predicted odds by its weight. Adding their logarithms
-    to the logits, in training only, absorbs that, so the saved model gives true probabilities.
+    Class weights alone would multiply each class's predicted odds by its weight. Adding the
+    log-weights to the logits during training (logit adjustment) cancels that bias, so the saved
+    model's probabilities stay calibrated.
     """
 
     def __init__(self, labels: list[int], classes: int) -> None:

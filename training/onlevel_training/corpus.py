@@ -1,4 +1,4 @@
-"""Reads the data, holds some out, and has the meter give every word a level."""
+"""Reads the corpus, splits off a held-out set, and labels every word with the level meter."""
 
 import random
 from bisect import bisect_left
@@ -27,7 +27,10 @@ MAX_SENTENCE_CHARACTERS = 400
 MIN_SENTENCES = 20
 
 Group = list[tuple[str, int | None]]
-"""The sentences of a dialogue or line, each with the rank that the data gives it, if any."""
+"""The sentences of one dialogue or line, which stay on the same side of the held-out split.
+
+Each comes with the rank of its level if the data file gives one.
+"""
 
 
 class RankedWord(NamedTuple):
@@ -39,7 +42,7 @@ class RankedWord(NamedTuple):
 class Sentence(NamedTuple):
     text: str
     rank: int
-    """The level that the data gives it, or else that of its hardest word."""
+    """The level's rank (0 is easiest): from the data file, or else that of the hardest word."""
     words: list[RankedWord]
 
 
@@ -50,7 +53,8 @@ class Labeller:
 
     def sentence(self, text: str, rank: int | None = None) -> Sentence:
         levels = self.language.levels
-        # With no level, a word is either free, as names are, or in another script and hardest.
+        # The meter gives some words no level. Those that it does not count as hard, such as names,
+        # get the easiest level. The others, such as words in another script, get the hardest.
         words = [
             RankedWord(word.start, word.end, (word.level or levels[-1 if word.missed else 0]).rank)
             for word in self.meter.score(text, Learner(levels[0])).words
@@ -65,11 +69,12 @@ def hardest(words: list[RankedWord]) -> int:
 def read_corpus(
     recipe: TrainingRecipe, labeller: Labeller
 ) -> tuple[list[Sentence], list[Sentence]]:
-    """Sentences to train on and to hold out. No dialogue or sentence is in both."""
+    """The training sentences and the held-out ones. No dialogue or sentence is in both."""
     groups = [group for path in recipe.texts for group in _dialogues(path, recipe.language)]
     for path in recipe.labelled:
         groups += [[(text, level.rank)] for text, level in read_levelled(path, recipe.language)]
-    # Repeats go before the shuffle, or the commonest sentences would crowd the held-out part.
+    # Duplicates are removed before the shuffle. Otherwise the most frequent sentences would first
+    # occur in the held-out set, which is taken from the front, and be over-represented there.
     groups = list(_without_repeats(groups))
     random.Random(recipe.seed).shuffle(groups)
 
@@ -95,7 +100,7 @@ def _without_repeats(groups: list[Group]) -> Iterator[Group]:
 
 
 def _dialogues(path: Path, language: Language) -> Iterator[Group]:
-    """A table holds dialogues' ids and turns. In any other file each line stands alone."""
+    """A CSV or TSV file is grouped by dialogue id. In any other file, each line is a group."""
     with opened(path) as file:
         content = read_text(file, language, MAX_CORPUS_BYTES)
         sample = content[:: len(content) // 10_000 + 1]
@@ -112,7 +117,10 @@ def _dialogues(path: Path, language: Language) -> Iterator[Group]:
 
 
 def _turns(rows: list[Row]) -> list[tuple[str | int, str]]:
-    """The column with the most text holds the turns, and the first other one the ids."""
+    """Pairs of dialogue id and turn.
+
+    The column with the most text is taken to hold the turns, and the first other column the ids.
+    """
     sizes = Counter[int]()
     for row in rows[:1000]:
         sizes.update({column: len(text) for column, text in enumerate(row.cells)})

@@ -1,4 +1,7 @@
-"""Made-up text for what a corpus lacks: rare words, abandoned fragments, other scripts, markup."""
+"""Drills: synthetic training examples for the cases that a corpus lacks.
+
+These are rare words, words cut off part-way, words in another script, and markup.
+"""
 
 import random
 
@@ -9,7 +12,7 @@ from onlevel_meter.levels import Language
 from onlevel_training.corpus import Labeller, Sentence
 from onlevel_training.prefixes import SentencePrefix
 
-_FRAMES = ["{}"] * 30 + [
+_MARKUP_TEMPLATES = ["{}"] * 30 + [
     "**{}**",
     '"{}"',
     "({})",
@@ -23,7 +26,7 @@ _FRAMES = ["{}"] * 30 + [
 _FREQUENT_WORDS = 60_000
 
 
-def known_words(labeller: Labeller) -> list[str]:
+def vocabulary_words(labeller: Labeller) -> list[str]:
     """The meter's listed words and the language's frequent ones, most useful first."""
     frequent = top_n_list(labeller.language, _FREQUENT_WORDS)
     listed = [w for level in labeller.language.levels[:-1] for w in labeller.meter.words_at(level)]
@@ -33,17 +36,17 @@ def known_words(labeller: Labeller) -> list[str]:
 def make_drills(
     sentences: list[Sentence], count: int, labeller: Labeller, seed: int
 ) -> list[SentencePrefix]:
-    """Stretches of real sentences with one word swapped, labelled afresh by the meter."""
+    """Excerpts of real sentences with one word replaced, labelled again by the meter."""
     rng = random.Random(seed)
-    words = known_words(labeller)
+    words = vocabulary_words(labeller)
     foreign = top_n_list(next(each for each in Language if each is not labeller.language), 3000)
-    hosts = [sentence for sentence in sentences if sentence.words]
+    sources = [sentence for sentence in sentences if sentence.words]
     drills = []
-    for host in tqdm(rng.choices(hosts, k=count), "Drilling", disable=None):
-        at = rng.randrange(len(host.words))
-        first, old = host.words[max(at - rng.randint(1, 8), 0)], host.words[at]
-        last = host.words[min(at + rng.randint(0, 2), len(host.words) - 1)]
-        # Squaring favours the commoner words.
+    for source in tqdm(rng.choices(sources, k=count), "Drilling", disable=None):
+        at = rng.randrange(len(source.words))
+        first, old = source.words[max(at - rng.randint(1, 8), 0)], source.words[at]
+        last = source.words[min(at + rng.randint(0, 2), len(source.words) - 1)]
+        # The list starts with the most frequent words, so squaring the random number favours them.
         word = (
             rng.choice(foreign)
             if rng.random() < 0.04
@@ -52,9 +55,10 @@ def make_drills(
         abandoned = rng.random() < 0.25
         word = word[: rng.randint(1, len(word))] if abandoned else word
         word = word.capitalize() if at == 0 or rng.random() < 0.08 else word
-        before, after = host.text[first.start : old.start], host.text[old.end : last.end]
-        text = before + rng.choice(_FRAMES).format(word) + after
-        # A fragment at the very end is a word in progress, unless the text stops there.
+        before, after = source.text[first.start : old.start], source.text[old.end : last.end]
+        text = before + rng.choice(_MARKUP_TEMPLATES).format(word) + after
+        # A fragment at the end of the text would look like a word still being written, so it gets
+        # the end marker to show that it will not be completed.
         ended = (abandoned and not after) or rng.random() < 0.1
         drills.append(SentencePrefix(labeller.sentence(text), len(text) + ended, natural=False))
     return drills

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from onlevel_meter.levels import Language
 
 SMALL = "small"
-# The paper's settings for fine-tuning, and what a small model needs to learn from scratch.
+# Fine-tuning uses the hyperparameters of the paper (Jin, Dugan and Callison-Burch). The small model
+# is trained from scratch and needs its own.
 FINE_TUNING = {"label": "sentence", "epochs": 3, "batch_size": 16, "learning_rate": 5e-5}
 FROM_SCRATCH = {"label": "rest", "epochs": 1, "batch_size": 256, "learning_rate": 4e-3}
 
@@ -25,9 +26,9 @@ class TrainingRecipe(BaseModel, frozen=True):
     learning_rate: float
     max_sentences: int | None = None
     prefixes: int | None = None
-    """How many to draw. Default: one for each word."""
+    """How many prefixes to sample. Default: about one for each word of the corpus."""
     drills: int | None = None
-    """Made-up texts to add, for a per-token model. Default: one for every eight prefixes."""
+    """How many synthetic examples to add, for a per-token model. Default: `prefixes` / 8."""
     held_out: int
     seed: int
     credits: list[str] = []

@@ -27,7 +27,7 @@ _PREFIXES_PER_DRILL = 8
 
 
 def train(recipe: TrainingRecipe, output: Path, meter: Meter, device: str = "auto") -> Figures:
-    """Writes the checkpoint and its card to `output`, going on from an interrupted run there."""
+    """Writes the checkpoint and model card to `output`, resuming an interrupted run there."""
     workspace = Workspace(output, recipe)
     labeller = Labeller(meter, recipe.language)
     sentences, held_out = read_corpus(recipe, labeller)
@@ -37,26 +37,26 @@ def train(recipe: TrainingRecipe, output: Path, meter: Meter, device: str = "aut
     model, tokenizer = starting_model(recipe, sentences, labeller)
     conventions = Conventions(**model.config.onlevel)
     encoder = Encoder(tokenizer, conventions.end_marker)
-    task = OutputScheme(
+    scheme = OutputScheme(
         recipe.language.levels, encoder, recipe.label == "rest", conventions.per_token
     )
 
     prefixes = draw_prefixes(sentences, recipe.prefixes, recipe.language, recipe.seed)
     drill_count = len(prefixes) // _PREFIXES_PER_DRILL if recipe.drills is None else recipe.drills
-    drills = make_drills(sentences, drill_count, labeller, recipe.seed) if task.per_token else []
+    drills = make_drills(sentences, drill_count, labeller, recipe.seed) if scheme.per_token else []
     trainer = Trainer(
         model,
         _arguments(recipe, workspace.folder, device),
         train_dataset=Batches(
-            prefixes + drills, recipe.batch_size, task, tokenizer.pad_token_id or 0, teacher
+            prefixes + drills, recipe.batch_size, scheme, tokenizer.pad_token_id or 0, teacher
         ),
         data_collator=itemgetter(0),
-        compute_loss_func=BalancedLoss(list(map(task.label, prefixes)), len(task.levels)),
+        compute_loss_func=BalancedLoss(list(map(scheme.label, prefixes)), len(scheme.levels)),
     )
     trainer.train(resume_from_checkpoint=workspace.start(sentences))
     save(model, tokenizer, recipe, output)
 
-    figures = measure(_load(str(output), recipe, device), task, held_out)
+    figures = measure(_load(str(output), recipe, device), scheme, held_out)
     facts = {
         "parameters": f"{model.num_parameters():,}",
         "training sentences": f"{len(sentences):,}",

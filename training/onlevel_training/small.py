@@ -1,4 +1,4 @@
-"""A ModernBERT small enough to ship, with a head start on words' levels."""
+"""The tokenizer, config and initial embeddings of the small ModernBERT that onlevel ships."""
 
 import math
 import string
@@ -11,23 +11,32 @@ from transformers import ModernBertConfig, PreTrainedModel, TokenizersBackend
 from onlevel_meter.levels import Language
 from onlevel_predictor.encoder import MAX_TOKENS
 from onlevel_training.corpus import Labeller, Sentence
-from onlevel_training.drills import known_words
+from onlevel_training.drills import vocabulary_words
 
 VOCABULARY_SIZE = 46_000
-_CONTROL = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+_SPECIAL_TOKENS = {
+    "pad_token": "[PAD]",
+    "unk_token": "[UNK]",
+    "cls_token": "[CLS]",
+    "sep_token": "[SEP]",
+}
 _WORD_START = "▁"
 _CAPITALISED_WORDS = 7000
 
 
 def whole_word_tokenizer(sentences: list[Sentence], labeller: Labeller) -> TokenizersBackend:
-    """A word that is one piece has its level in one embedding, with no spelling to learn."""
+    """A unigram tokenizer in which common words are single tokens.
+
+    The model can then store a word's level in one embedding, and need not learn it from
+    combinations of subwords.
+    """
     steps: list[pre_tokenizers.PreTokenizer] = [
         pre_tokenizers.Split(Regex(r"\w+(?:'\w+)?|\S"), "removed", invert=True)
     ]
-    known = known_words(labeller)
+    listed = vocabulary_words(labeller)
     if labeller.language is Language.ENGLISH:
         steps.append(pre_tokenizers.Metaspace(_WORD_START))
-        known[:0] = [w for word in known[:_CAPITALISED_WORDS] for w in (word, word.capitalize())]
+        listed[:0] = [w for word in listed[:_CAPITALISED_WORDS] for w in (word, word.capitalize())]
     splitter = pre_tokenizers.Sequence(steps)
     normalizer = normalizers.Sequence([normalizers.NFKC(), normalizers.Replace("’", "'")])
 
@@ -42,8 +51,8 @@ def whole_word_tokenizer(sentences: list[Sentence], labeller: Labeller) -> Token
     wanted = [c for c in [_WORD_START, *characters] if not c.isspace()]
     wanted += [piece for character in characters for piece in pieces_of(character)]
     wanted += [piece for piece, count in counts.most_common(VOCABULARY_SIZE // 2) if count > 1]
-    wanted += [piece for word in known for piece in pieces_of(word)]
-    pieces = list(dict.fromkeys([*_CONTROL.values(), *wanted]))[:VOCABULARY_SIZE]
+    wanted += [piece for word in listed for piece in pieces_of(word)]
+    pieces = list(dict.fromkeys([*_SPECIAL_TOKENS.values(), *wanted]))[:VOCABULARY_SIZE]
 
     total = counts.total() + len(pieces)
     scores = [(piece, round(math.log((counts[piece] + 1) / total), 1)) for piece in pieces]
@@ -52,7 +61,9 @@ def whole_word_tokenizer(sentences: list[Sentence], labeller: Labeller) -> Token
     backend.post_processor = processors.TemplateProcessing(
         "[CLS] $A [SEP]", special_tokens=[(t, pieces.index(t)) for t in ("[CLS]", "[SEP]")]
     )
-    return TokenizersBackend(tokenizer_object=backend, model_max_length=MAX_TOKENS, **_CONTROL)
+    return TokenizersBackend(
+        tokenizer_object=backend, model_max_length=MAX_TOKENS, **_SPECIAL_TOKENS
+    )
 
 
 def small_config(tokenizer: TokenizersBackend) -> ModernBertConfig:
@@ -62,7 +73,8 @@ def small_config(tokenizer: TokenizersBackend) -> ModernBertConfig:
         intermediate_size=128,
         num_attention_heads=4,
         num_hidden_layers=3,
-        # Narrow layers find where a word ends; the last one sums up the sentence.
+        # The two sliding-window layers are there to find word boundaries, and the full-attention
+        # layer to aggregate over the sentence.
         layer_types=["sliding_attention", "sliding_attention", "full_attention"],
         local_attention=4,
         max_position_embeddings=MAX_TOKENS,
@@ -79,9 +91,12 @@ def small_config(tokenizer: TokenizersBackend) -> ModernBertConfig:
 def seed_embeddings(
     model: PreTrainedModel, tokenizer: TokenizersBackend, labeller: Labeller
 ) -> None:
-    """Pieces of one level start close together, so a word unseen in training keeps its level."""
+    """Initialises the embeddings so that tokens of the same level are close together.
+
+    A word that never occurs in the training data is then still classified at its level.
+    """
     table = model.get_input_embeddings().get_parameter("weight")
-    first = len(_CONTROL)
+    first = len(_SPECIAL_TOKENS)
     pieces = tokenizer.convert_ids_to_tokens(list(range(first, len(tokenizer))))
     ranks = [labeller.sentence(piece.removeprefix(_WORD_START)).rank for piece in pieces]
     directions = torch.randn(len(labeller.language.levels) + 1, table.shape[1])

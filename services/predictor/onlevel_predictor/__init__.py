@@ -1,1 +1,1 @@
-"""The predictor service: how much each continuation would harm a learner."""
+"""The predictor service: scores how much harder each candidate token makes a reply."""

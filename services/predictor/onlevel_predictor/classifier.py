@@ -1,4 +1,4 @@
-"""Runs a sequence classifier over levels on a batch of texts."""
+"""Batched inference with a sequence classifier whose classes are language levels."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -35,22 +35,31 @@ class Classifier:
         self._forward: Callable[[Sequence[list[int]]], list[np.ndarray]] = (
             PackedModernBert(model, per_token)
             if isinstance(model, ModernBertForSequenceClassification)
-            else partial(_by_length, model.eval())
+            else partial(_forward_grouped_by_length, model.eval())
         )
 
     @torch.inference_mode()
     def logits(self, texts: Sequence[Text]) -> list[np.ndarray]:
-        """For each text, a column per level, easiest first. Row 0 is the classifier's output."""
+        """For each text, an array of logits with one column per level, easiest first.
+
+        Row 0 is the sequence-level output. A per-token model has one row for each token.
+        """
         ids = [self.encoder.ids(text) for text in texts]
         outputs = self._forward(ids)
-        # A NaN spreads through attention to every text in its pack, masked or not.
+        # Texts are packed into one sequence, where a NaN spreads to the others through attention
+        # despite the mask. Running each text alone confines the failure to the text that caused it.
         if len(ids) > 1 and not np.isfinite(np.concatenate(outputs)).all():
-            outputs = [self._forward([own])[0] for own in ids]
+            outputs = [self._forward([text_ids])[0] for text_ids in ids]
         return [rows.take(self._columns, 1) for rows in outputs]
 
 
-def _by_length(model: PreTrainedModel, texts: Sequence[list[int]]) -> list[np.ndarray]:
-    """Candidates for one prefix come in few lengths, so equal lengths batch without padding."""
+def _forward_grouped_by_length(
+    model: PreTrainedModel, texts: Sequence[list[int]]
+) -> list[np.ndarray]:
+    """Runs one forward pass for each token length, which needs no padding.
+
+    The candidates for one prefix have few distinct lengths, so there are few passes.
+    """
     outputs: dict[int, np.ndarray] = {}
     order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
     for _, group in groupby(order, key=lambda index: len(texts[index])):
@@ -62,7 +71,7 @@ def _by_length(model: PreTrainedModel, texts: Sequence[list[int]]) -> list[np.nd
 
 
 def is_tiny(config: PreTrainedConfig, device: torch.device) -> bool:
-    """Whether converting to bfloat16, or waking more threads, would take longer than it saves."""
+    """Whether the model is so small that bfloat16 or more CPU threads would slow it down."""
     return device.type == "cpu" and bool(config.hidden_size < 256)
 
 

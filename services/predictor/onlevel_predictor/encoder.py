@@ -1,4 +1,4 @@
-"""Text to a classifier's token ids, the same in training and in service."""
+"""Tokenizes text for a classifier. Training and serving share this, so their inputs match."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ MAX_TOKENS = 256
 
 
 class Text(NamedTuple):
-    """The start of a sentence, or all of it."""
+    """A classifier's input: a sentence prefix, or with `ended`, text that takes the end marker."""
 
     characters: str
     ended: bool = False
@@ -21,27 +21,38 @@ class Encoder:
         self._backend.no_padding()
         self._backend.no_truncation()
         probe = self._backend.encode("a")
-        self.opening: list[int] = probe.ids[: probe.sequence_ids.index(0)]
-        self._closing: list[int] = probe.ids[len(self.opening) + probe.sequence_ids.count(0) :]
+        self.leading_ids: list[int] = probe.ids[: probe.sequence_ids.index(0)]
+        self._trailing_ids: list[int] = probe.ids[
+            len(self.leading_ids) + probe.sequence_ids.count(0) :
+        ]
 
         marker_id = tokenizer.get_added_vocab().get(end_marker)
         self._marker_text = end_marker if marker_id is None else ""
         self._marker_ids = [] if marker_id is None else [marker_id]
-        # Text that spells a control token stays text.
+        # Input that spells a special token, such as "[SEP]", is tokenized as ordinary text.
         self._backend.add_special_tokens([end_marker] if self._marker_ids else [])
         self._backend.encode_special_tokens = True
-        # A unigram model finds control tokens among its ordinary pieces all the same.
-        self._defused = dict.fromkeys(tokenizer.all_special_ids, tokenizer.unk_token_id or 0)
-        frame = self.opening + self._marker_ids + self._closing
-        self._room = min(MAX_TOKENS, tokenizer.model_max_length) - len(frame)
+        # A unigram tokenizer can still produce special tokens, because they are also pieces of its
+        # vocabulary. They are replaced with the unknown token.
+        self._special_to_unknown = dict.fromkeys(
+            tokenizer.all_special_ids, tokenizer.unk_token_id or 0
+        )
+        special_ids = self.leading_ids + self._marker_ids + self._trailing_ids
+        self._max_text_tokens = min(MAX_TOKENS, tokenizer.model_max_length) - len(special_ids)
 
     def ids(self, text: Text) -> list[int]:
         return self.ids_and_spans(text)[0]
 
     def ids_and_spans(self, text: Text) -> tuple[list[int], list[tuple[int, int]]]:
-        """The ids, and the spans of those that follow `opening`. Long text loses its start."""
+        """The token ids, and the character spans of the text's tokens, which follow `leading_ids`.
+
+        Text that is too long is truncated from the left.
+        """
         characters = text.characters + self._marker_text * text.ended
         encoding = self._backend.encode(characters, add_special_tokens=False)
-        ids = [self._defused.get(token, token) for token in encoding.ids[-self._room :]]
-        ids = self.opening + ids + self._marker_ids * text.ended + self._closing
-        return ids, encoding.offsets[-self._room :]
+        ids = [
+            self._special_to_unknown.get(token, token)
+            for token in encoding.ids[-self._max_text_tokens :]
+        ]
+        ids = self.leading_ids + ids + self._marker_ids * text.ended + self._trailing_ids
+        return ids, encoding.offsets[-self._max_text_tokens :]

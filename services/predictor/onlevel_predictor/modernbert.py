@@ -19,18 +19,25 @@ from onlevel_runtime.models import TORCH_THREAD
 
 BATCH_TEXTS = 256
 CACHED_TEXTS = 20_000
-# Fusion multiplies scores by 4 at λ = 0.8, which brings the look-ahead back to its true odds.
+# Fusion multiplies scores by λ / (1 - λ), which is 4 at the default λ = 0.8. This weight cancels
+# that factor, so the look-ahead enters the fused logit as a plain log-probability.
 LOOK_AHEAD_WEIGHT = 0.25
 
 
-class _Verdict(NamedTuple):
-    """A text's figures by level. One forward pass serves learners of every level."""
+class _TextScores(NamedTuple):
+    """The classifier's results for one text.
+
+    Each list has one entry per level, so one forward pass serves learners of every level.
+    """
 
     logits: list[float]
     written: list[float]
-    """Log-probability that the words so far are at or below the level."""
+    """Log-probability that the words so far are at or below the level, floored for each word."""
     ahead: list[float]
-    """The same for what is still to come."""
+    """Weighted log-probability that the words still to come are at or below the level.
+
+    For a classifier that is not per-token, this holds its only output, and `written` is 0.
+    """
 
 
 class ModernBert:
@@ -40,21 +47,21 @@ class ModernBert:
         thread = (
             ThreadPoolExecutor(1, initializer=_use_one_core) if classifier.tiny else TORCH_THREAD
         )
-        self._batcher = Batcher(self._judge_batch, BATCH_TEXTS, thread)
-        self._cache = LRUCache[Text, _Verdict](CACHED_TEXTS)
+        self._batcher = Batcher(self._score_batch, BATCH_TEXTS, thread)
+        self._cache = LRUCache[Text, _TextScores](CACHED_TEXTS)
 
     async def predict(
         self, request: PredictRequest, level: Level, candidates: list[str]
     ) -> PredictResponse:
         column = self._column(level, exact=request.raw_logits)
-        taken = text_pairs(request.prefix, candidates, level.language)
+        pairs = text_pairs(request.prefix, candidates, level.language)
         response = PredictResponse()
         if request.raw_logits:
-            verdicts = await self._judge({step.after for step in taken}, request, response)
-            response.scores.extend(verdicts[step.after].logits[column] for step in taken)
+            scored = await self._score_texts({pair.after for pair in pairs}, request, response)
+            response.scores.extend(scored[pair.after].logits[column] for pair in pairs)
         else:
-            verdicts = await self._judge({t for step in taken for t in step}, request, response)
-            response.scores.extend(_harm(verdicts[a], verdicts[b], column) for a, b in taken)
+            scored = await self._score_texts({t for pair in pairs for t in pair}, request, response)
+            response.scores.extend(_candidate_score(scored[a], scored[b], column) for a, b in pairs)
         return response
 
     def _column(self, level: Level, exact: bool) -> int:
@@ -64,52 +71,64 @@ class ModernBert:
             raise InvalidArgument(f"level: the predictor's checkpoint has only {', '.join(levels)}")
         return column
 
-    async def _judge(
+    async def _score_texts(
         self, texts: set[Text], request: PredictRequest, response: PredictResponse
-    ) -> dict[Text, _Verdict]:
-        """A verdict for each text. What it took goes into `response`."""
+    ) -> dict[Text, _TextScores]:
+        """Scores each text through the cache, and puts cache and batch statistics in `response`."""
         cache = {} if request.bypass_cache else self._cache
-        verdicts = {text: cache[text] for text in texts if text in cache}
-        response.cached_texts = len(verdicts)
-        if missing := sorted(texts - verdicts.keys()):
+        scored = {text: cache[text] for text in texts if text in cache}
+        response.cached_texts = len(scored)
+        if missing := sorted(texts - scored.keys()):
             done = await self._batcher.submit(missing, len(missing))
             response.queue_ms, response.batch_size = done.queue_ms, done.batch_size
             response.computed_texts = len(missing)
-            for text, verdict in zip(missing, done.result, strict=True):
-                if verdict is None:
+            for text, text_scores in zip(missing, done.result, strict=True):
+                if text_scores is None:
                     raise OnlevelError("the predictor's output is not a number; try float32")
-                verdicts[text] = cache[text] = verdict
-        return verdicts
+                scored[text] = cache[text] = text_scores
+        return scored
 
-    def _judge_batch(self, jobs: list[list[Text]]) -> list[list[_Verdict | None]]:
+    def _score_batch(self, jobs: list[list[Text]]) -> list[list[_TextScores | None]]:
         texts = list(dict.fromkeys(text for job in jobs for text in job))
-        verdicts = dict(zip(texts, self._verdicts(self._classifier.logits(texts)), strict=True))
-        return [[verdicts[text] for text in job] for job in jobs]
+        scored = dict(
+            zip(texts, self._scores_from_logits(self._classifier.logits(texts)), strict=True)
+        )
+        return [[scored[text] for text in job] for job in jobs]
 
-    def _verdicts(self, outputs: list[np.ndarray]) -> list[_Verdict | None]:
+    def _scores_from_logits(self, outputs: list[np.ndarray]) -> list[_TextScores | None]:
         ends = np.cumsum([len(rows) for rows in outputs])
         firsts, lasts = np.append(0, ends[:-1]), ends - 1
         logits = np.concatenate(outputs)
-        numbers = np.isfinite(logits)
-        finite = np.logical_and.reduceat(numbers.all(1), firsts)
-        safe = at_or_below(np.where(numbers, logits, 0))
-        # Each word has its own floor: a hard one costs the same before and after the next
-        # candidate, so it cancels and control goes on.
-        words = np.maximum(safe, self._word_floor)
+        is_finite = np.isfinite(logits)
+        finite = np.logical_and.reduceat(is_finite.all(1), firsts)
+        log_probs = at_or_below(np.where(is_finite, logits, 0))
+        # The floor applies to each word, not to their sum. An earlier hard word then adds the same
+        # amount before and after a candidate and cancels out, so later words are still penalised.
+        words = np.maximum(log_probs, self._word_floor)
         words[firsts] = words[lasts] = 0
-        ahead = safe[lasts] * (LOOK_AHEAD_WEIGHT if self._classifier.per_token else 1)
+        ahead = log_probs[lasts] * (LOOK_AHEAD_WEIGHT if self._classifier.per_token else 1)
         figures = logits[firsts].tolist(), np.add.reduceat(words, firsts).tolist(), ahead.tolist()
-        return [_Verdict(*each) if ok else None for ok, *each in zip(finite, *figures, strict=True)]
+        return [
+            _TextScores(*each) if ok else None for ok, *each in zip(finite, *figures, strict=True)
+        ]
 
 
 def _use_one_core() -> None:
-    """For this thread alone: `torch.set_num_threads` would also slow an LLM in the same process."""
-    # Torch sets a thread's limit when first asked for it, so ask before changing it.
+    """Limits the calling thread to one OpenMP thread.
+
+    `torch.set_num_threads` would also slow down an LLM in the same process.
+    """
+    # Torch initialises a thread's limit lazily, which would overwrite ours. Reading the limit first
+    # makes that happen now.
     torch.get_num_threads()
     threadpool_limits(1, "openmp")
 
 
-def _harm(before: _Verdict, after: _Verdict, column: int) -> float:
-    """Clipped apart, so that bringing the sentence's end nearer never pays for a hard word."""
+def _candidate_score(before: _TextScores, after: _TextScores, column: int) -> float:
+    """The drop in log-probability that a candidate causes, as a score of at most 0.
+
+    The two terms are clipped separately. Otherwise a hard word that brings the sentence closer to
+    its end could offset its own penalty with a better look-ahead.
+    """
     written = after.written[column] - before.written[column]
     return min(written, 0) + min(after.ahead[column] - before.ahead[column], 0)

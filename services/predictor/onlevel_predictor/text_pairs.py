@@ -1,4 +1,7 @@
-"""The two texts whose difference is a candidate's score."""
+"""Builds the classifier's two inputs for a candidate: the sentence without it and with it.
+
+The candidate's score is the difference between the classifier's results for the two.
+"""
 
 from typing import NamedTuple
 
@@ -22,7 +25,11 @@ def text_pairs(prefix: str, candidates: list[str], language: Language) -> list[T
 
 
 def _shortened(text: str, limit: int) -> str:
-    """The start moves in strides, so that one call's `after` is the next call's cached `before`."""
+    """Truncates text from the left to at most `limit` characters.
+
+    The cut advances in strides of half the limit, not at every token. One call's `after` text is
+    then usually the next call's `before` text, which is found in the cache.
+    """
     if len(text) <= limit:
         return text
     stride = limit // 2
@@ -37,8 +44,9 @@ def _pair(sentence: str, gap: str, candidate: str) -> TextPair:
     if not added:
         return TextPair(before, Text(sentence, before.ended or ends))
     lead = gap + candidate[: candidate.index(added)]
-    # Against a finished sentence, which holds no more risk, every new one would look harmful and
-    # ending the reply would win. So a new sentence is compared with an empty one.
+    # A finished sentence has no words to come, so it carries no look-ahead risk. Compared with it,
+    # every new sentence would be penalised and ending the reply would always win. A candidate that
+    # starts a sentence is therefore compared with the empty text.
     if current_sentence(sentence + lead + added[0]) == added[0]:
         return TextPair(Text(""), Text(added, ends))
     return TextPair(before, Text(sentence + lead + added, ends))
