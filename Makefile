@@ -63,7 +63,7 @@ VLLM_PYTEST := TORCHDYNAMO_DISABLE=1 $(VLLM_PYTHON) -m pytest --disable-warnings
 test-vllm-short: VLLM_TESTS := -k TestOneRank
 test-vllm test-vllm-short: .venv-vllm/installed
 	PYTHONPATH=.venv-vllm/official $(VLLM_PYTEST) tests/vllm/official
-	$(VLLM_PYTEST) tests/vllm/test_engine.py $(VLLM_TESTS)
+	$(VLLM_PYTEST) tests/vllm/test_engine.py tests/vllm/test_served.py $(VLLM_TESTS)
 
 bench-vllm: .venv-vllm/installed
 	ONLEVEL_CONFIG=tests/vllm/benchmark.toml $(VLLM_PYTHON) tests/vllm/benchmark.py $(BENCH)

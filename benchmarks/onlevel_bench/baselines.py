@@ -16,7 +16,8 @@ from onlevel_load.driver import Sample
 from onlevel_meter.levels import Level
 from onlevel_meter.sentences import current_sentence
 from onlevel_orchestrator.options import Options
-from onlevel_runtime.models import choose_device, loading
+from onlevel_runtime.loading import loading
+from onlevel_runtime.models import choose_device
 
 
 def _load(kind: Any, name: str, dtype: str, option: str) -> tuple[Any, Any]:

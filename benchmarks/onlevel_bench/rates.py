@@ -21,7 +21,8 @@ from onlevel_load.senders import Generate
 from onlevel_load.traffic import common_words
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.prompts import with_tutor_prompt
-from onlevel_runtime.models import loading, on_torch_thread
+from onlevel_runtime.loading import loading
+from onlevel_runtime.models import on_torch_thread
 from onlevel_settings.predictor import PredictorName
 
 BASE = "answerdotai/ModernBERT-base"

@@ -12,10 +12,10 @@ from onlevel_runtime.batching import Batcher
 
 @dataclass(eq=False)
 class _Stream:
-    step: Callable[[list[int]], Awaitable[DecodeResponse]]
+    step: Callable[[list[int], str], Awaitable[DecodeResponse]]
 
-    async def candidates(self, reply_ids: list[int]) -> DecodeResponse:
-        return await self.step(reply_ids)
+    async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
+        return await self.step(reply_ids, reply_text)
 
 
 @dataclass
@@ -26,9 +26,12 @@ class Endless:
 
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[_Stream]:
-        async def step(reply_ids: list[int]) -> DecodeResponse:
-            offer = await stream.candidates(reply_ids)
+        async def step(reply_ids: list[int], reply_text: str) -> DecodeResponse:
+            offer = await stream.candidates(reply_ids, reply_text)
             if b"" in (tokens := list(offer.token_bytes)):
+                if offer.HasField("sampled_index"):
+                    offer.sampled_index -= tokens[: offer.sampled_index].count(b"")
+                    offer.sampled_index %= len(tokens) - tokens.count(b"")
                 for index in reversed([at for at, token in enumerate(tokens) if not token]):
                     del offer.token_ids[index], offer.logits[index], offer.token_bytes[index]
             return offer
@@ -58,7 +61,7 @@ class Replay:
         real: Stream | None = None
         resumed_at: int | None = None
 
-        async def step(reply_ids: list[int]) -> DecodeResponse:
+        async def step(reply_ids: list[int], _text: str) -> DecodeResponse:
             nonlocal real, resumed_at
             resumed_at = len(reply_ids) if resumed_at is None else resumed_at
             key = prompt.messages[-1].content, tuple(reply_ids[resumed_at:])

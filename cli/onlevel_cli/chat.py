@@ -25,6 +25,7 @@ def chat(
     level: Annotated[str, typer.Option(help=flags.LEVEL_HELP)],
     message: Annotated[str | None, typer.Argument(help="Leave it out for a conversation.")] = None,
     model: flags.Model = None,
+    remote_model: flags.RemoteModel = None,
     server: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Default: run in this process.")
     ] = None,
@@ -76,7 +77,9 @@ def chat(
     )
 
     async def converse() -> None:
-        generate = _connect(server, llm_address, model, checkpoint)
+        generate = _connect(
+            server, llm_address, {"model": model, "remote_model": remote_model}, checkpoint
+        )
         history: list[Message] = []
         for said in [message] if message is not None else iter(_ask, None):
             asked = [*history, {"role": "user", "content": said}]
@@ -90,12 +93,12 @@ def chat(
 
 
 def _connect(
-    server: str | None, llm_address: str | None, model: str | None, checkpoint: str | None
+    server: str | None, llm_address: str | None, llm: dict[str, str | None], checkpoint: str | None
 ) -> Generate:
     from onlevel_settings import load_settings
 
     predictor = {"english": {"path": checkpoint}, "japanese": {"path": checkpoint}}
-    settings = load_settings(llm={"model": model}, llm_address=llm_address, predictor=predictor)
+    settings = load_settings(llm=llm, llm_address=llm_address, predictor=predictor)
     if server:
         return AsyncClient(server, api_key=settings.own_key, tls=settings.tls_trust).send
     from onlevel_host.assembly import Services

@@ -28,6 +28,7 @@ def start(
         str, typer.Argument(help="cpu, single-gpu, six-gpu, six-gpu-pipeline, or a TOML file.")
     ] = "cpu",
     model: flags.Model = None,
+    remote_model: flags.RemoteModel = None,
     host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, typer.Option(help="For gRPC. Default: 50051.")] = None,
     http_port: Annotated[int | None, typer.Option(help="For HTTP. Default: 8000.")] = None,
@@ -41,7 +42,8 @@ def start(
     from onlevel_cluster.profile import load_profile
     from onlevel_host.access import Gate
 
-    chosen = load_profile(profile, host=host, port=port, http_port=http_port, llm={"model": model})
+    llm = {"model": model, "remote_model": remote_model}
+    chosen = load_profile(profile, host=host, port=port, http_port=http_port, llm=llm)
     settings = chosen.settings
     Gate(settings)
     if not ray_address:
@@ -51,9 +53,9 @@ def start(
     joining.prepare(ray_address)
 
     from onlevel_cluster import control
-    from onlevel_llm.layout import check_layout
+    from onlevel_llm.loading import check_model
 
-    check_layout(settings.llm.models["en"], settings.llm)
+    check_model(settings.llm.models["en"], settings.llm)
     joining.interrupt_on_sigterm()
     _tell("Starting the replicas. A large model takes minutes to load.")
     with ExitStack() as undo:

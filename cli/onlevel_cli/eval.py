@@ -79,6 +79,7 @@ def selfchat(
     from onlevel_eval.entailment import DEFAULT_MODELS
     from onlevel_eval.scripts import opener_scripts, topic_scripts
     from onlevel_settings import load_settings
+    from onlevel_settings.llm import is_gguf, is_url
 
     language = Level.parse(level[0]).language if level else language
     levels, students = _levels(level, language), _levels(student_level, language)
@@ -88,7 +89,9 @@ def selfchat(
         scripts = opener_scripts(levels, openers, dialogues)
     else:
         scripts = topic_scripts(levels, students, topics, dialogues)
-    perplexity = perplexity or load_settings(llm={"model": model}).llm.models[language]
+    tutor = load_settings(llm={"model": model}).llm.models[language]
+    # Perplexity is measured with transformers, which can run neither of these.
+    perplexity = perplexity or ("none" if is_gguf(tutor) or is_url(tutor) else tutor)
     rounds = rounds or (1 if openers else 6)
     run = _play(
         "selfchat", folder, scripts, arm, model, max_tokens, seed, concurrency, student, rounds

@@ -16,7 +16,13 @@ LEVEL_HELP = "N5 to N1 for Japanese, A1 to C2 for English."
 _PANEL = "Personal vocabulary"
 
 Json = Annotated[bool, typer.Option("--json", help="Write JSON.")]
-Model = Annotated[str | None, typer.Option(help="A chat model: a hub name or a folder.")]
+Model = Annotated[
+    str | None,
+    typer.Option(help="A chat model: a hub name, a folder, a GGUF file, or a server's base URL."),
+]
+RemoteModel = Annotated[
+    str | None, typer.Option(help="The model's name at the OpenAI-compatible server in --model.")
+]
 Known = Annotated[
     list[Path] | None,
     typer.Option(

@@ -20,6 +20,7 @@ def serve(
         typer.Option(help="For HTTP. Default: 8000, or none for the llm and predictor roles."),
     ] = None,
     model: flags.Model = None,
+    remote_model: flags.RemoteModel = None,
     llm_address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="An LLM service in another process.")
     ] = None,
@@ -36,7 +37,7 @@ def serve(
         host=host,
         port=port,
         http_port=http_port,
-        llm={"model": model},
+        llm={"model": model, "remote_model": remote_model},
         llm_address=llm_address,
         predictor_address=predictor_address,
     )

@@ -48,7 +48,7 @@ async def add_entailment(rows: list[Measured], name: str, store: Cache) -> None:
 def _load(name: str) -> Callable[[str, str], str]:
     from transformers import pipeline
 
-    from onlevel_runtime.models import loading
+    from onlevel_runtime.loading import loading
 
     with loading(name, "--entailment"):
         classify = pipeline("text-classification", name, dtype="float32", trust_remote_code=False)

@@ -4,8 +4,9 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from onlevel.v1.common_pb2 import Message
-from onlevel_llm.tokenizer import ChatTokenizer
-from onlevel_runtime.models import choose_device, choose_dtype, loading
+from onlevel_llm.hf_tokenizer import HfTokenizer
+from onlevel_runtime.loading import loading
+from onlevel_runtime.models import choose_device, choose_dtype
 from onlevel_runtime.prefixes import shared_length
 
 
@@ -15,7 +16,7 @@ class Likelihood:
     def __init__(self, name: str, option: str) -> None:
         device = choose_device("auto")
         with loading(name, option):
-            self._chat = ChatTokenizer(name)
+            self._chat = HfTokenizer(name)
             self._tokenizer = AutoTokenizer.from_pretrained(
                 name, split_special_tokens=True, trust_remote_code=False
             )

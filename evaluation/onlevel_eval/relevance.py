@@ -85,7 +85,7 @@ def _local(name: str) -> Rate:
     from transformers import AutoConfig, pipeline
 
     from onlevel_eval.likelihood import Likelihood
-    from onlevel_runtime.models import loading
+    from onlevel_runtime.loading import loading
 
     with loading(name, "--judge"):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)

@@ -132,7 +132,7 @@ def hub_fingerprint(name: str, option: str) -> str:
     """
     from transformers.utils.hub import cached_file
 
-    from onlevel_runtime.models import loading
+    from onlevel_runtime.loading import loading
 
     with loading(name, option):
         cached_file(name, "config.json")

@@ -16,7 +16,7 @@ from onlevel.errors import InvalidArgument
 from onlevel_cluster import app
 from onlevel_cluster.controller import APPS
 from onlevel_cluster.profile import load_profile
-from onlevel_llm.layout import check_layout
+from onlevel_llm.engines.layout import check_layout
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from onlevel_llm.transformers_engine import TransformersEngine
+from onlevel_llm.engines.transformers.engine import start
 from onlevel_meter.levels import Language
 from onlevel_predictor.checkpoint import load_classifier
 from onlevel_predictor.classifier import at_or_below
@@ -58,7 +58,7 @@ async def test_the_engine_gives_the_logits_of_plain_transformers(kind, dtype, to
     model.save_pretrained(tmp_path)
     tokens = torch.randint(200, [300]).tolist()
     expected = model(torch.tensor([tokens])).logits[0].topk(50).values.tolist()
-    engine = TransformersEngine(str(tmp_path), LlmSettings(device="cuda", dtype=dtype))
+    engine = start(str(tmp_path), LlmSettings(device="cuda", dtype=dtype))
 
     async def stream(lengths):
         async with engine.open() as context:

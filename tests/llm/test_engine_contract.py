@@ -11,8 +11,9 @@ from transformers import AutoModelForCausalLM
 from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Message
 from onlevel.v1.llm_pb2 import Prompt
-from onlevel_llm.engine import MAX_TOP_K
+from onlevel_llm.batched_engine import MAX_TOP_K
 from onlevel_llm.service import LlmService
+from onlevel_runtime.metrics import kv_cache_tokens
 from onlevel_settings.llm import LlmSettings
 
 CONTEXT_TOKENS = 1280
@@ -168,3 +169,26 @@ class TestEngine:
             with pytest.raises(InvalidArgument, match="vocabulary"):
                 await stream.candidates([10**6])
             assert len((await stream.candidates([500])).token_ids) == MAX_TOP_K
+
+
+class TestLlamaCpp(TestEngine):
+    @classmethod
+    def engine_settings(cls):
+        return {"engine": "llama_cpp"}
+
+
+@pytest.mark.parametrize("engine_name", ["transformers", "llama_cpp"])
+async def test_streams_past_the_kv_budget_take_turns(engine_name, tiny_model):
+    settings = LlmSettings(model=tiny_model, engine=engine_name, dtype="float32", kv_cache_mib=1)
+    engine = (await LlmService(settings).load("en")).engine
+    capacity, before, reserved = engine.runner.kv_cache_tokens, kv_cache_tokens._value.get(), []
+
+    async def stream(seed):
+        async with engine.open() as context:
+            await context.next_tokens(random_tokens(seed, capacity * 2 // 5))
+            reserved.append(kv_cache_tokens._value.get() - before)
+
+    await asyncio.wait_for(asyncio.gather(*map(stream, range(5))), timeout=60)
+    assert engine.context_tokens == capacity < 4096
+    assert capacity / 2 < max(reserved) <= capacity
+    assert kv_cache_tokens._value.get() == before

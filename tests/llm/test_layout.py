@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
+from transformers import AutoConfig
 
 from llm.qwen72b import save_config
 from onlevel.errors import FailedPrecondition
-from onlevel_llm.layout import check_layout, read_shape
-from onlevel_llm.model import load_model
-from onlevel_llm.vllm_engine import engine_arguments
+from onlevel_llm.engines.layout import check_layout, read_shape
+from onlevel_llm.engines.vllm.engine import engine_arguments
+from onlevel_llm.loading import load_model
 from onlevel_settings.llm import LlmSettings
 
 
@@ -65,7 +66,6 @@ def test_five_way_tensor_parallelism_is_refused_with_both_real_answers(qwen):
         (layout(4, max_context_tokens=200_000), "needs 49.1 GiB"),
         (layout(1, 81), "only 80 layers"),
         (layout(4, gib=4), "Choose a smaller or quantized model"),
-        (LlmSettings(tensor_parallel=4), 'need engine = "vllm"'),
         (LlmSettings(gpu_memory_gib=80), "needs 135.4 GiB"),
     ],
 )
@@ -118,3 +118,15 @@ def test_says_how_to_install_vllm(tiny_model, monkeypatch):
     monkeypatch.setattr("os.environ", {})
     with pytest.raises(FailedPrecondition, match=re.escape(".[vllm]")):
         load_model(tiny_model, layout())
+
+
+def test_parallelism_needs_vllm():
+    with pytest.raises(ValueError, match='need engine = "vllm"'):
+        LlmSettings(tensor_parallel=4)
+
+
+@pytest.mark.parametrize("kind", ["gemma4", "gemma4_text", "mistral3", "qwen2_5_vl", "qwen3_vl"])
+def test_the_size_of_a_multimodal_model_is_read(kind, tmp_path):
+    AutoConfig.for_model(kind).save_pretrained(tmp_path)
+    shape = read_shape(str(tmp_path), layout())
+    assert 1 < shape.gib_a_gpu(1, 1) < 200

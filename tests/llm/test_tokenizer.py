@@ -6,12 +6,23 @@ from transformers import AutoTokenizer, GenerationConfig, PreTrainedTokenizerFas
 
 from models import CHAT_MODEL
 from onlevel.v1.common_pb2 import Message
-from onlevel_llm.tokenizer import ChatTokenizer
+from onlevel_llm.hf_tokenizer import HfTokenizer
+from onlevel_llm.loading import load_model
+from onlevel_settings.llm import LlmSettings
 
 
-@pytest.fixture(scope="module")
-def tokenizer():
-    return ChatTokenizer(CHAT_MODEL)
+@pytest.fixture(scope="module", params=["hub", "gguf"])
+def tokenizer(request, tiny_gguf):
+    if request.param == "hub":
+        return HfTokenizer(CHAT_MODEL)
+    return load_model(tiny_gguf, LlmSettings()).tokenizer
+
+
+def with_template(template, folder):
+    tokenizer = AutoTokenizer.from_pretrained(CHAT_MODEL)
+    tokenizer.chat_template = template
+    tokenizer.save_pretrained(folder)
+    return HfTokenizer(str(folder))
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +34,7 @@ def sentencepiece(tmp_path_factory):
     backend.normalizer = normalizers.Replace(" ", "▁")
     backend.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback()])
     template = (
-        "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('no') }}{% endif %}"
+        "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('') }}{% endif %}"
         "{{ m.content }}</s>{% endfor %}"
     )
     folder = tmp_path_factory.mktemp("sentencepiece")
@@ -32,7 +43,7 @@ def sentencepiece(tmp_path_factory):
         tokenizer_object=backend, eos_token=end, chat_template=template
     ).save_pretrained(folder)
     GenerationConfig(eos_token_id=[3, 260]).save_pretrained(folder)
-    return ChatTokenizer(str(folder))
+    return HfTokenizer(str(folder))
 
 
 def encode(tokenizer, text):
@@ -72,3 +83,35 @@ def test_every_declared_end_token_ends_a_reply(sentencepiece):
 def test_a_template_without_a_system_turn_still_gets_the_tutor_prompt(sentencepiece):
     turns = [Message(role="system", content="Be easy."), Message(role="user", content="Hi")]
     assert spell(sentencepiece, sentencepiece.encode(turns)) == "Be easy.\n\nHi"
+
+
+def test_a_template_that_demands_alternating_roles_takes_any_conversation(tmp_path):
+    tokenizer = with_template(
+        "{% for m in messages if m.role != 'system' %}"
+        "{% if (m.role == 'user') != (loop.index0 % 2 == 0) %}{{ raise_exception('') }}{% endif %}"
+        "[{{ m.content }}]{% endfor %}{% if add_generation_prompt %}[{% endif %}",
+        tmp_path,
+    )
+    turns = [("system", "Be easy."), ("assistant", "Welcome!"), ("user", "Hi"), ("user", "Help")]
+    token_ids = tokenizer.encode([Message(role=role, content=text) for role, text in turns])
+    assert spell(tokenizer, token_ids) == "[...][Welcome!][Hi\n\nHelp]["
+
+
+@pytest.mark.parametrize(
+    ("answer", "generation_prompt", "expected"),
+    [
+        ("A: {{ m.content }}", "A:", "A:"),
+        ("A channel=final:{{ m.content }}", "A", "A channel=final:"),
+        ("A:{{ m.content }}", "A:<think>", "A:<think>\n</think>\n\n"),
+        ("A:{{ m.content.split('</think>')[-1] }}", "A:", "A:<think>\n\n</think>\n\n"),
+    ],
+    ids=["plain", "output channels", "opens its reasoning", "reasons unasked"],
+)
+def test_the_prompt_ends_where_the_answer_begins(answer, generation_prompt, expected, tmp_path):
+    tokenizer = with_template(
+        "{% for m in messages %}{% if m.role == 'assistant' %}" + answer + "{% else %}"
+        "{{ m.content }} {% endif %}{% endfor %}"
+        "{% if add_generation_prompt %}" + generation_prompt + "{% endif %}",
+        tmp_path,
+    )
+    assert spell(tokenizer, encode(tokenizer, "Hi")) == f"Hi {expected}"

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import asynccontextmanager
+from copy import copy
 
 import pytest
 
@@ -19,21 +20,23 @@ LEARNERS = Services(load_settings()).learners
 class ScriptedLlm:
     """Writes its script. "{a|b:-1}" is a token a with a rival b, whose logit is -1.
 
-    After a rival it goes on as after the token. A full stop is always on top_k, and ends the reply.
+    After a rival it goes on as after the token. A full stop is always on offer, and ends the reply.
     """
 
-    def __init__(self, script):
-        self.scripts = {"After the": f"Q:{QUESTION}", "Give the": "a made-up thing", "": script}
+    def __init__(self, script, reworded=None):
+        self.scripts = {"After the": f"Q:{QUESTION}", "Give the": "a made-up thing"}
+        self.scripts |= {"Say each": reworded or script, "": script}
         self.tokens = [""]
 
     @asynccontextmanager
     async def open(self, prompt):
         system = prompt.messages[0].content
         script = next(text for start, text in self.scripts.items() if system.startswith(start))
-        self.places = re.findall(r"\{.*?\}| ?[A-Za-z']+|.|\n", script)
-        yield self
+        stream = copy(self)
+        stream.places = re.findall(r"\{.*?\}| ?[A-Za-z']+|.|\n", script)
+        yield stream
 
-    async def candidates(self, reply_ids):
+    async def candidates(self, reply_ids, reply_text):
         written = [self.tokens[token_id] for token_id in reply_ids]
         was_cut = written[-1:] == ["."] != self.places[len(written) - 1 : len(written)]
         place = "" if was_cut else "".join(self.places[len(written) : len(written) + 1])
@@ -49,9 +52,9 @@ class ScriptedLlm:
         )
 
 
-def tutor(script, *, said="Name it.", system="", earlier="", level="A1", **options):
+def tutor(script, *, said="Name it.", system="", earlier="", level="A1", reworded=None, **options):
     services = Services(load_settings())
-    vars(services).update(llm=ScriptedLlm(script), learners=LEARNERS)
+    vars(services).update(llm=ScriptedLlm(script, reworded), learners=LEARNERS)
     turns = {"system": system, "assistant": earlier, "user": said}
     messages = [{"role": role, "content": text} for role, text in turns.items() if text]
 
@@ -64,6 +67,41 @@ def tutor(script, *, said="Name it.", system="", earlier="", level="A1", **optio
 
 
 CASES = {
+    "the answer is reworded, with fusion": (
+        "I think that my house is enormous.",
+        {"reworded": "I think that my house is{ huge| big:-1}."},
+        "I think that my house is big.",
+    ),
+    "a rewording is never forced into an unlikely word": (
+        "I think that my house is enormous.",
+        {"reworded": "I think that my house is{ huge| red:-2.5}."},
+        "I think that my house is enormous.",
+    ),
+    "a rewording must keep the noun that answers a question": (
+        "My new pet is a parrot.",
+        {"said": "What is your new pet?", "reworded": "My new pet is a bird."},
+        "My new pet is a parrot.",
+    ),
+    "a rewording must keep the app's facts": (
+        "The soup is very spicy.",
+        {"system": "The soup is spicy.", "reworded": "The soup is very hot."},
+        "The soup is very spicy.",
+    ),
+    "a rewording must keep a negation": (
+        "That food is definitely not good.",
+        {"reworded": "That food is really very good."},
+        "That food is definitely not good.",
+    ),
+    "a rewording must keep the numbers": (
+        "You should purchase 3 books.",
+        {"reworded": "You should buy 4 books."},
+        "You should purchase 3 books.",
+    ),
+    "a rewording must keep most of the easy words": (
+        "You should purchase bread and milk today.",
+        {"reworded": "You should buy food."},
+        "You should purchase bread and milk today.",
+    ),
     "the answer is never traded for an easy word": (
         "It is a{ parrot| cat:-0.1}.",
         {},
@@ -200,7 +238,7 @@ async def test_the_reply_is_the_same_wherever_it_is_resumed(script, request_, ex
 
 
 async def test_the_answer_streams_before_its_sentence_is_over():
-    pieces = await tutor("It is a very big parrot.")()
+    pieces = await tutor("It is a very big and very old parrot.")()
     assert [piece.text for piece in pieces[:3]] == ["It", " is", " a"]
 
 

@@ -1,9 +1,9 @@
-"""Control against no control, on the default English model and questions with known answers."""
+"""Control against no control, on a real model and questions with known answers."""
 
 import asyncio
 from pathlib import Path
 
-from models import DEFAULT_ENGLISH_MODEL
+from models import KNOWING_MODEL
 from onlevel_eval.facts import is_right, read_questions
 from onlevel_meter.levels import Language
 
@@ -16,7 +16,7 @@ def messages(question):
 
 
 async def test_control_keeps_the_answers_and_spares_hard_words(embed):
-    default, questions = embed(DEFAULT_ENGLISH_MODEL), read_questions(QUESTIONS)
+    default, questions = embed(KNOWING_MODEL), read_questions(QUESTIONS)
 
     async def measure(**options):
         replies = await asyncio.gather(

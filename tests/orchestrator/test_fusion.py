@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.fusion import Fusion, PaperFusion
 from onlevel_orchestrator.options import Options, Preset
-from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
+from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise, noise_given_winner
 from onlevel_runtime.scores import HARD_WORD
 
 IDS = list(range(100, 150))
@@ -97,3 +97,16 @@ def test_noise_belongs_to_the_token_not_to_its_place(seed, step, shuffled):
 def test_penalties_count_the_replys_tokens():
     options = Options(Level.A1, presence_penalty=1, frequency_penalty=0.25)
     assert filtered_logits([7, 8, 9], [0, 0, 0], [7, 8, 7], options).tolist() == [-1.5, -1.25, 0]
+
+
+def test_following_another_servers_sample_leaves_the_fused_distribution_as_it_is():
+    logits, penalties, temperature = np.array([0, -0.5, -1, -2.0]), np.array([1.5, 0, 0.4, 0]), 0.6
+    server, token_ids, draws = np.random.default_rng(0), [5, 6, 7, 8], 8000
+    counts = np.zeros(4)
+    for seed in range(draws):
+        sampled = int(np.argmax(logits / temperature + server.gumbel(size=4)))
+        noise = noise_given_winner(gumbel_noise(seed, 0, token_ids), logits, temperature, sampled)
+        assert np.argmax(logits + temperature * noise) == sampled
+        counts[np.argmax(logits - penalties + temperature * noise)] += 1
+    fused = np.exp((logits - penalties) / temperature)
+    assert counts / draws == pytest.approx(fused / fused.sum(), abs=0.02)

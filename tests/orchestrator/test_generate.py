@@ -4,7 +4,7 @@ import math
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from models import CHAT_MODEL, DEFAULT_ENGLISH_MODEL
+from models import CHAT_MODEL, KNOWING_MODEL
 from onlevel import make_vocabulary
 from onlevel.calls import generate_request
 from onlevel.errors import FailedPrecondition, InvalidArgument, OnlevelError
@@ -67,7 +67,7 @@ async def test_running_ahead_costs_steps_but_changes_no_token(real, embed):
 
 
 async def test_fusion_at_every_token_halves_the_miss_rate_on_thirty_prompts(embed):
-    default = embed(DEFAULT_ENGLISH_MODEL, dtype="auto")
+    default = embed(KNOWING_MODEL, dtype="auto")
     controlled, plain = [
         await asyncio.gather(
             *(default.reply(p, method=method, preset="tokenwise", max_tokens=32) for p in ENGLISH)

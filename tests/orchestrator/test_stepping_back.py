@@ -18,7 +18,7 @@ class Script:
         self.offers = offers
         self.tokens = ["", *dict.fromkeys(token for top_k in offers.values() for token in top_k)]
 
-    async def candidates(self, reply_ids):
+    async def candidates(self, reply_ids, reply_text):
         top_k = self.offers.get(self.tokens[reply_ids[-1]] if reply_ids else "", {"": 0})
         return DecodeResponse(
             token_ids=map(self.tokens.index, top_k),

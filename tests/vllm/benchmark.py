@@ -32,7 +32,7 @@ class Race:
         self.services, self.engine, self.options = services, engine, options
         self.asked = defaultdict(list)
         self.counts = Counter()
-        step = engine.sessions.step
+        step = engine.runner._step
 
         def recording(questions):
             for stream, token_ids in questions:
@@ -40,7 +40,7 @@ class Race:
             self.counts.update(steps=1, rows=len(questions))
             return step(questions)
 
-        engine.sessions.step = recording
+        engine.runner._step = recording
 
     async def controlled(self, streams, seed):
         async def reply(question):
@@ -59,7 +59,7 @@ class Race:
 
         from vllm import SamplingParams
 
-        vllm = self.engine.sessions.vllm
+        vllm = self.engine.runner.vllm
         for number, asked in enumerate(self.asked.values()):
             length = len(asked[-1]) - len(asked[0]) + 1
             params = SamplingParams(max_tokens=length, temperature=0.6, top_k=50, ignore_eos=True)

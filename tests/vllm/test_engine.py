@@ -16,7 +16,7 @@ from onlevel import Client
 from onlevel.calls import generate_request
 from onlevel.errors import Unavailable
 from onlevel_host.assembly import Services
-from onlevel_llm import vllm_engine
+from onlevel_llm import batched_engine
 from onlevel_llm.service import LlmService
 from onlevel_settings import Settings
 from onlevel_settings.llm import LlmSettings
@@ -30,7 +30,7 @@ PIPELINED_ON_CPU = ON_CPU | {"enforce_eager": False, "compilation_config": {"mod
 
 
 def scheduler_of(engine):
-    return engine.sessions.vllm.engine_core.engine_core.scheduler
+    return engine.runner.vllm.engine_core.engine_core.scheduler
 
 
 async def settle(engine):
@@ -65,7 +65,7 @@ async def running(settings):
     try:
         yield service
     finally:
-        engine.batcher.thread.submit(engine.sessions.vllm.engine_core.shutdown).result()
+        engine.batcher.thread.submit(engine.runner.vllm.engine_core.shutdown).result()
 
 
 class TestOneRank(contract.TestEngine):
@@ -81,12 +81,12 @@ class TestOneRank(contract.TestEngine):
 
     @pytest.fixture(autouse=True)
     async def accounts_balance(self, engine):
-        free = engine.blocks.free
+        free = engine.budget.free_blocks
         yield
         await settle(engine)
-        assert engine.blocks.free == free
+        assert engine.budget.free_blocks == free
         assert scheduler_of(engine).requests == {}
-        assert engine.sessions.vllm.get_num_unfinished_requests() == 0
+        assert engine.runner.vllm.get_num_unfinished_requests() == 0
 
     @pytest.fixture
     def steps(self, engine, monkeypatch):
@@ -133,7 +133,7 @@ class TestOneRank(contract.TestEngine):
             check(*exchanges[-1])
 
     async def test_a_silent_stream_gives_up_its_blocks(self, engine, check, monkeypatch):
-        monkeypatch.setattr(vllm_engine, "IDLE_S", 0.01)
+        monkeypatch.setattr(batched_engine, "IDLE_S", 0.01)
         prompt = random_tokens(130, 100)
         async with engine.open() as context:
             await context.next_tokens(prompt)

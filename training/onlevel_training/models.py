@@ -1,4 +1,4 @@
-"""The model that a run starts from, and the folder that it ends as."""
+"""Builds the model that training starts from, and saves the trained one."""
 
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from transformers import (
 )
 
 from onlevel_predictor.checkpoint import Conventions, load_tokenizer
-from onlevel_runtime.models import loading
+from onlevel_runtime.loading import loading
 from onlevel_training.corpus import Labeller, Sentence
 from onlevel_training.recipe import SMALL, TrainingRecipe
 from onlevel_training.small import seed_embeddings, small_config, whole_word_tokenizer
@@ -27,9 +27,9 @@ def starting_model(
     if recipe.base == SMALL:
         tokenizer = whole_word_tokenizer(sentences, labeller)
         config = small_config(tokenizer)
-        kind = _configure(config, recipe, tokenizer)
-        # Fused attention is slower on heads this narrow and texts this short.
-        model = kind.from_config(config, attn_implementation="eager")
+        model_class = _configure(config, recipe, tokenizer)
+        # Eager attention is faster than the fused kernel for such small heads and short texts.
+        model = model_class.from_config(config, attn_implementation="eager")
         seed_embeddings(model, tokenizer, labeller)
         return model, tokenizer
     with loading(recipe.base, "--base"):
@@ -44,8 +44,9 @@ def starting_model(
 def _configure(
     config: PreTrainedConfig, recipe: TrainingRecipe, tokenizer: TokenizersBackend
 ) -> Any:
-    """Writes the levels and conventions into `config`, and returns the class to train it as."""
-    # ModernBERT's token and sequence classifiers have the same weights, so one trains the other.
+    """Writes the levels and conventions into `config`, and returns the model class to train."""
+    # ModernBERT's token classifier and sequence classifier have the same parameters, so a model can
+    # be trained as the first and saved as the second.
     per_token = recipe.label == "rest" and config.model_type == "modernbert"
     names = [level.value for level in recipe.language.levels]
     end_marker = tokenizer.sep_token or tokenizer.eos_token

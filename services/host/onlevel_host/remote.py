@@ -52,13 +52,21 @@ class _DecodeCall:
         self._call = LlmServiceStub(replica.channel).Decode(metadata=outgoing_metadata(settings))
         self._replica = replica
         self._prompt: Prompt | None = prompt
-        self._sent: list[int] = []
+        self._sent_ids: list[int] = []
+        self._sent_text = ""
         replica.open_calls += 1
 
-    async def candidates(self, reply_ids: list[int]) -> DecodeResponse:
-        kept = shared_length(self._sent, reply_ids)
-        request = DecodeRequest(prompt=self._prompt, kept_tokens=kept, token_ids=reply_ids[kept:])
-        self._prompt, self._sent = None, list(reply_ids)
+    async def candidates(self, reply_ids: list[int], reply_text: str) -> DecodeResponse:
+        tokens = shared_length(self._sent_ids, reply_ids)
+        characters = shared_length(self._sent_text, reply_text)
+        request = DecodeRequest(
+            prompt=self._prompt,
+            kept_tokens=tokens,
+            token_ids=reply_ids[tokens:],
+            kept_characters=characters,
+            text=reply_text[characters:],
+        )
+        self._prompt, self._sent_ids, self._sent_text = None, list(reply_ids), reply_text
         with _domain_errors():
             # If the call has ended, reading says why.
             with suppress(asyncio.InvalidStateError):
@@ -80,15 +88,15 @@ class RemoteStream:
         self._settings = settings
         self._call: _DecodeCall | None = None
 
-    async def candidates(self, reply_ids: list[int]) -> DecodeResponse:
+    async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
         if self._call:
             with suppress(Unavailable):
-                return await self._call.candidates(reply_ids)
+                return await self._call.candidates(reply_ids, reply_text)
 
         async def move_to(replica: ReplicaConnection) -> DecodeResponse:
             self.close()
             self._call = _DecodeCall(replica, self._prompt, self._settings)
-            return await self._call.candidates(reply_ids)
+            return await self._call.candidates(reply_ids, reply_text)
 
         # A new reply is refused when every replica is full; one that has begun waits its turn.
         begun = bool(self._call or reply_ids)

@@ -64,14 +64,15 @@ class LlmServicer(llm_pb2_grpc.LlmServiceServicer):
 
     async def Decode(self, _requests: object, context: Context) -> None:  # type: ignore[override]
         stream: Stream | None = None
-        reply_ids, response = list[int](), None
+        reply_ids, reply_text, response = list[int](), "", None
         async with handling("Decode", context, self.gate), AsyncExitStack() as streams:
             while request := await self._exchange(response, context):
                 stream = stream or await streams.enter_async_context(self.llm.open(request.prompt))
                 if request.kept_tokens > len(reply_ids):
                     raise InvalidArgument("kept_tokens: more than the reply has")
                 reply_ids[request.kept_tokens :] = request.token_ids
-                response = await stream.candidates(reply_ids)
+                reply_text = reply_text[: request.kept_characters] + request.text
+                response = await stream.candidates(reply_ids, reply_text)
 
     async def _exchange(
         self, response: llm_pb2.DecodeResponse | None, context: Context

@@ -1,44 +1,30 @@
-"""A loaded chat model: its tokenizer and the engine that runs it."""
+"""A loaded chat model, as the LLM service sees it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
 
-from onlevel.errors import InvalidArgument
-from onlevel.v1.common_pb2 import Message
-from onlevel_llm.engine import Engine
-from onlevel_runtime.fingerprints import fingerprint, weights_fingerprint
-from onlevel_settings.llm import LlmSettings
+from onlevel.v1.llm_pb2 import DecodeResponse, Prompt
 
 
-@dataclass(frozen=True)
-class Model:
-    engine: Engine
-    apply_template: Callable[[Iterable[Message]], list[int]]
-    token_bytes: dict[int, bytes]
-    fingerprint: str = ""
-
-    def encode(self, messages: Iterable[Message]) -> list[int]:
-        token_ids = self.apply_template(messages)
-        if len(token_ids) >= self.engine.context_tokens:
-            raise InvalidArgument(
-                f"messages: their {len(token_ids):,} tokens leave no room in the model's "
-                f"context of {self.engine.context_tokens:,}"
-            )
-        return token_ids
+class Stream(Protocol):
+    async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
+        """The tokens that could follow the reply so far. A shorter or changed reply rewinds."""
 
 
-def load_model(name: str, settings: LlmSettings) -> Model:
-    # Imported here because torch takes seconds, which a refused request should not wait for.
-    from onlevel_llm.layout import check_layout
-    from onlevel_llm.tokenizer import ChatTokenizer
-    from onlevel_llm.transformers_engine import TransformersEngine
-    from onlevel_llm.vllm_engine import VllmEngine
-    from onlevel_runtime.models import loading
+class Model(ABC):
+    fingerprint = ""
 
-    check_layout(name, settings)
-    start_engine = VllmEngine if settings.engine == "vllm" else TransformersEngine
-    with loading(name, "--model"):
-        tokenizer = ChatTokenizer(name)
-        engine = start_engine(name, settings)
-    parts = [weights_fingerprint(name), settings.engine, settings.dtype, settings.vllm]
-    return Model(engine, tokenizer.encode, tokenizer.token_bytes, fingerprint(parts))
+    @property
+    def failure(self) -> str | None:
+        """Set for good once the engine has stopped: only a new process can serve again."""
+        return None
+
+    @property
+    def text_only(self) -> bool:
+        """Whether it answers with a whole reply, in place of candidates."""
+        return False
+
+    @abstractmethod
+    def open(self, prompt: Prompt) -> AbstractAsyncContextManager[Stream]:
+        """Leaving the context, in any way, frees what the stream held."""

@@ -1,13 +1,14 @@
-"""Writes the answer: the LLM's own sentences, less any hard aside that they can spare."""
+"""Writes the answer: the LLM's own sentences, less any hard aside, and reworded if that works."""
 
 import re
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
-from onlevel_meter.sentences import current_sentence
+from onlevel_meter.sentences import current_sentence, ends_sentence
 from onlevel_orchestrator.decoding import Decoder
 from onlevel_orchestrator.meaning import Meaning
 from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.rewording import Rewording
 from onlevel_orchestrator.task import Task
 
 # How far the LLM is followed, unsent, to see whether one of the app's facts is still to come.
@@ -16,6 +17,10 @@ LOOK_AHEAD_SENTENCES = 2
 MAX_FULL_STOP_SHORTFALL = 4.0
 # A longer aside is sent as it comes.
 MAX_ASIDE_TOKENS = 48
+# This many tokens wait unsent, since an easier word often needs other words before it.
+LEAD_IN_TOKENS = 3
+# A rewording reads the whole reply again, so only this much of a reply is reworded.
+MAX_REWORDED_TOKENS = 80
 
 # A sentence is still true without its last clause if that starts like this. Conditions and
 # contrasts ("but", "unless", "only if") are not here, since the rest may be false without them.
@@ -32,14 +37,18 @@ class Answer:
     meaning: Meaning
 
     async def stream_sentence(self, reply: Prefix) -> AsyncGenerator[Prefix]:
-        # The first of these has been sent. The others wait while an aside may yet be cut.
+        # The first of these has been sent. The others wait while they may yet be cut or reworded.
         held = [reply]
         async for prefix in self._sentence(reply):
             held.append(prefix)
-            while len(held) > 2 and not _may_cut(held[0], prefix):
+            while len(held) > 2 and not self._must_hold(held[0], held[1], prefix):
                 del held[0]
                 yield held[0]
-        yield await self._through_facts(held[-1]) or await self._without_aside(held)
+        if with_facts := await self._through_facts(held[-1]):
+            yield with_facts
+        else:
+            draft = await self._without_aside(held)
+            yield await self._reworded(held[0], draft) or draft
 
     async def is_complete(self, reply: Prefix) -> bool:
         step = await self.decoder.step(reply, self.task.options.seed)
@@ -48,6 +57,28 @@ class Answer:
     async def _sentence(self, prefix: Prefix) -> AsyncGenerator[Prefix]:
         async for choice in self.decoder.decode(prefix, self.task.options.seed, one_sentence=True):
             yield choice.prefix
+
+    def _must_hold(self, sent: Prefix, following: Prefix, latest: Prefix) -> bool:
+        """Whether the token after `sent` may still be replaced, judging by `latest`."""
+        if _may_cut(sent, latest):
+            return True
+        # A sentence's first token always goes, so that a rewording begins with the same spacing.
+        if len(latest.token_ids) > MAX_REWORDED_TOKENS or _is_between_sentences(sent.text):
+            return False
+        is_recent = len(latest.token_ids) - len(following.token_ids) < LEAD_IN_TOKENS
+        return is_recent or bool(self._rewording.avoidable(current_sentence(latest.text)))
+
+    async def _reworded(self, sent: Prefix, draft: Prefix) -> Prefix | None:
+        sentence = current_sentence(draft.text)
+        if draft.finish_reason or len(draft.token_ids) > MAX_REWORDED_TOKENS:
+            return None
+        if self.meaning.is_verbatim(sentence) or not self._rewording.avoidable(sentence):
+            return None
+        return await self._rewording.with_fusion(sent, draft, sentence)
+
+    @property
+    def _rewording(self) -> Rewording:
+        return Rewording(self.task, self.meaning)
 
     async def _through_facts(self, draft: Prefix) -> Prefix | None:
         """The draft up to the last of the app's facts, if the LLM has more of them to tell."""
@@ -80,6 +111,10 @@ class Answer:
             # The learner may have asked to hear a sentence again.
             and not meaning.was_said(current_sentence(whole))
         )
+
+
+def _is_between_sentences(text: str) -> bool:
+    return not text.strip() or ends_sentence(text, "")
 
 
 def _may_cut(head: Prefix, latest: Prefix) -> bool:

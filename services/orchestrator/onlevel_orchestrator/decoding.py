@@ -11,7 +11,7 @@ from onlevel_meter.sentences import ends_sentence
 from onlevel_orchestrator.fusion import Fusion
 from onlevel_orchestrator.options import Options
 from onlevel_orchestrator.prefix import Prefix
-from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise
+from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise, noise_given_winner
 from onlevel_orchestrator.top_k import TopKStream
 
 # In hard words. When a step costs nearly a whole one, every good way on is too hard: after " vol"
@@ -72,12 +72,16 @@ class Decoder:
     llm: TopKStream
     options: Options
     fusion: type[Fusion] = Fusion
+    _first_seeds: dict[int, int] = field(default_factory=dict)
 
     async def decode(
         self, prefix: Prefix, seed: int, control: Control | None = None, one_sentence: bool = False
     ) -> AsyncGenerator[Choice]:
         """Yields each token once it is final, to the end of the reply or of the sentence."""
         revocable = REVOCABLE_TOKENS if control and self.fusion.lazy else 0
+        if not prefix.finish_reason and (whole := await self.completion(prefix)):
+            yield Choice(whole, 0)
+            return
         pending = deque[Step]()
         start, step = len(prefix.text), None
         while not prefix.finish_reason:
@@ -101,10 +105,26 @@ class Decoder:
         for step in pending:
             yield self._settle(step)
 
+    async def completion(self, prefix: Prefix) -> Prefix | None:
+        """The whole reply, if the LLM is a server that gives only text."""
+        response = await self.llm.top_k_after(prefix)
+        if not response.HasField("completion"):
+            return None
+        whole, stop = response.completion, self.options.stop
+        reply = Prefix().extend(
+            0, whole.text.encode(), stop, max_tokens=self.options.max_tokens + 1
+        )
+        # Such a server does not show its tokens, so only their number is known.
+        return Prefix(
+            reply.text, (0,) * whole.tokens, b"", reply.finish_reason or whole.finish_reason
+        )
+
     async def step(self, prefix: Prefix, seed: int, control: Control | None = None) -> Step:
-        top_k = await self.llm.top_k_after(prefix.token_ids)
+        top_k = await self.llm.top_k_after(prefix)
         logits = filtered_logits(top_k.token_ids, top_k.logits, prefix.token_ids, self.options)
         noise = gumbel_noise(seed, len(prefix.token_ids), top_k.token_ids)
+        if self._may_follow_sample(prefix, seed, top_k):
+            noise = noise_given_winner(noise, logits, self.options.temperature, top_k.sampled_index)
         costs = control and partial(_costs, control, prefix, top_k)
         return Step(prefix, top_k, self.fusion(logits, noise, self.options, costs))
 
@@ -113,6 +133,14 @@ class Decoder:
         limit = min(options.max_tokens, top_k.max_reply_tokens)
         token_id, token = top_k.token_ids[index], top_k.token_bytes[index]
         return step.prefix.extend(token_id, token, options.stop, limit)
+
+    def _may_follow_sample(self, prefix: Prefix, seed: int, top_k: DecodeResponse) -> bool:
+        """Whether the token that another server sampled can stand for the LLM's own choice."""
+        if not (top_k.HasField("sampled_index") and self.options.samples_plainly):
+            return False
+        # A second attempt from the same prefix needs a sample of its own.
+        is_first_attempt = self._first_seeds.setdefault(hash(prefix.token_ids), seed) == seed
+        return is_first_attempt and self.fusion.lazy
 
     def _settle(self, step: Step) -> Choice:
         index, fusion = step.choice, step.fusion
@@ -124,7 +152,7 @@ class Decoder:
         if self.llm.runs_ahead and self.fusion.lazy and step.fusion.needs_costs:
             guess = self.extend(step, step.fusion.leader)
             if not guess.finish_reason:
-                await self.llm.prefetch(guess.token_ids)
+                await self.llm.prefetch(guess)
 
 
 async def _costs(

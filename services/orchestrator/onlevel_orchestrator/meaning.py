@@ -12,6 +12,8 @@ from onlevel_orchestrator.lesson import Lesson
 # A noun rarer than this (as log10 of its uses in a billion words) is specific enough to be the
 # answer: "hamster" and "wool" are, and "question" and "way" are not.
 SPECIFIC_ZIPF = 5.0
+# A noun rarer than this may be the answer, so it is never reworded.
+KEY_WORD_ZIPF = 4.5
 # An explanation takes this many sentences, and so does an answer that names nothing specific.
 ANSWER_SENTENCES = 2
 # A message of this many sentences sets out a problem, whose answer may come anywhere in the reply.
@@ -20,7 +22,10 @@ LONG_MESSAGE_SENTENCES = 3
 HARD_WORDS_A_FACT = 4
 
 _ASKS_WHY = re.compile(r"\bwhy\b|どうして|なぜ", re.IGNORECASE)
+# A Japanese sentence that ends like this reacts to what was said, and tells nothing new.
+_REACTION = re.compile(r"ね[。！]\Z")
 _LIST_JOINT = re.compile(r"(?:[,、・とや]|,? (?:and|or)) ?(?:an? |the |some )?")
+_QUOTE_OR_CODE = re.compile(r"""["“「`{\[=]""")
 _IN_A_LIST = re.compile(r"(?:[:：]|^ *(?:\d+[.)．]|[-*•・]).*)\s*\Z", re.MULTILINE)
 
 
@@ -51,6 +56,19 @@ class Meaning:
         is_direct = not self._needs_explaining and self.names_something(first)
         return is_direct or 1 + len(others) >= ANSWER_SENTENCES
 
+    def is_complete(self, said: str, draft: str) -> bool:
+        """Whether the rest of a draft that begins with `said` can be left out."""
+        has_facts = self.unsaid_facts(said) == self.unsaid_facts(draft)
+        return has_facts and not self.needs_whole_reply and self.answers(said)
+
+    def key_words(self, sentence: str) -> set[str]:
+        """The lemmas that may carry the answer, which a rewording must therefore keep."""
+        return {word.lemma for *_, word in self._lesson.read(sentence) if self._is_key(word)}
+
+    def is_verbatim(self, sentence: str) -> bool:
+        """Whether its exact words matter: it quotes something, is code, or repeats a turn."""
+        return bool(_QUOTE_OR_CODE.search(sentence)) or self.was_said(sentence)
+
     def names_something(self, text: str) -> bool:
         statements = (part for part in split_sentences(text) if not is_question(part))
         return any(
@@ -73,7 +91,8 @@ class Meaning:
     def _is_preamble(self, sentence: str) -> bool:
         """Whether a question's reply opens on something else, such as "What a good question!"."""
         words = {w.lemma for *_, w in self._lesson.read(sentence) if w.kind is not Kind.GRAMMAR}
-        return self._is_question and words.isdisjoint(self._asked | self._stated)
+        is_off_topic = words.isdisjoint(self._asked | self._stated)
+        return self._is_question and (is_off_topic or bool(_REACTION.search(sentence)))
 
     def _lemmas(self, text: str) -> set[str]:
         return {word.lemma for *_, word in self._lesson.read(text)}
@@ -87,6 +106,13 @@ class Meaning:
         for (_, end, one), (start, _, other) in pairwise(telling):
             if _LIST_JOINT.fullmatch(sentence, end, start):
                 yield from (one.lemma, other.lemma)
+
+    def _is_key(self, word: Lexeme) -> bool:
+        if word.kind in (Kind.NAME, Kind.GUESSED_NAME) or word.lemma[0].isnumeric():
+            return True
+        if word.lemma in self._facts or (word.is_noun and word.lemma in self._stated):
+            return True
+        return word.is_noun and word.zipf < KEY_WORD_ZIPF
 
     def _is_telling(self, word: Lexeme) -> bool:
         if word.kind is Kind.GRAMMAR:

@@ -1,5 +1,6 @@
 """A Generate request, checked and with its defaults filled in."""
 
+import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,6 +53,16 @@ class Options:
     stop: tuple[str, ...] = ()
     seed: int = 0
     new_words: int = 0
+    max_shortfall: float = math.inf
+    """Tokens more than this many nats below the LLM's favourite are never chosen, as in min-p."""
+
+    @property
+    def samples_plainly(self) -> bool:
+        """Whether tokens are sampled with nothing but top-k and a temperature."""
+        is_filtered = self.top_p < 1 or self.max_shortfall < math.inf
+        return self.temperature > 0 and not (
+            is_filtered or self.presence_penalty or self.frequency_penalty
+        )
 
     @classmethod
     def parse(cls, request: GenerateRequest) -> "Options":

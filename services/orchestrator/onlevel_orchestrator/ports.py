@@ -8,8 +8,11 @@ from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 
 
 class Stream(Protocol):
-    async def candidates(self, reply_ids: list[int]) -> DecodeResponse:
-        """The tokens that could follow the reply so far. A shorter or changed reply rewinds."""
+    async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
+        """The tokens that could follow the reply so far. A shorter or changed reply rewinds.
+
+        An engine in the LLM service reads the ids, and another server the text.
+        """
 
 
 class Llm(Protocol):

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from onlevel.v1.common_pb2 import Message
-from onlevel.v1.llm_pb2 import Prompt
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
-from onlevel_orchestrator.options import Options
 
 WORDING = tomllib.loads((files(__package__) / "prompts.toml").read_text("utf-8"))
 EXAMPLE_WORDS = 150
@@ -31,7 +29,7 @@ def with_tutor_prompt(
     return [system, *(message for message in messages if message.role != "system")]
 
 
-def task_prompt(name: str, language: Language, *inputs: str) -> Prompt:
+def task_prompt(name: str, language: Language, *inputs: str) -> list[Message]:
     """A side task, with its examples as chat turns. Small models follow those, not instructions."""
     task = WORDING[language][name]
     messages = [Message(role="system", content=task["instruction"])]
@@ -39,4 +37,4 @@ def task_prompt(name: str, language: Language, *inputs: str) -> Prompt:
         messages.append(Message(role="user", content=task["input"].format(*given)))
         messages.append(Message(role="assistant", content=answer))
     messages.append(Message(role="user", content=task["input"].format(*inputs)))
-    return Prompt(messages=messages, language=language, top_k=Options.top_k)
+    return messages

@@ -23,6 +23,10 @@ class Recipe:
     model_glosses: bool = False
     """Whether the LLM explains the hard words that no dictionary has."""
 
+    @property
+    def control_kind(self) -> str:
+        return "token" if self.costs else "reply" if self.search is easiest_of_several else "none"
+
 
 _TUTOR = ("tutor",)
 _COSTS = (difficulty, broken_character)

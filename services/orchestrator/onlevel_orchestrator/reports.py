@@ -29,6 +29,7 @@ def reply_proto(task: Task, reply: Prefix) -> api.Reply:
         new_words=[word for word in hard_words if word.start in new_starts],
         prompt_tokens=task.prompt_tokens,
         completion_tokens=len(reply.token_ids),
+        control=task.control_kind,
         seed=task.options.seed,
         vocabulary_id=task.predictor.vocabulary.id,
     )

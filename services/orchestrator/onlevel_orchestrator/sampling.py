@@ -15,12 +15,14 @@ Floats = NDArray[np.float64]
 def filtered_logits(
     token_ids: Sequence[int], logits: Sequence[float], reply_ids: Sequence[int], options: Options
 ) -> Floats:
-    """The logits after penalties, with -inf for the tokens that top-p drops."""
+    """The logits after penalties, with -inf for the tokens that are filtered out."""
     x = np.fromiter(logits, np.float64)
     if options.presence_penalty or options.frequency_penalty:
         uses = Counter(reply_ids)
         counts = np.array([uses[token_id] for token_id in token_ids])
         x -= options.presence_penalty * (counts > 0) + options.frequency_penalty * counts
+    if options.max_shortfall < np.inf:
+        x[x < x.max() - options.max_shortfall] = -np.inf
     if options.top_p < 1:
         order = np.argsort(-x, kind="stable")
         mass = np.cumsum(np.exp(x[order] - x.max()))
@@ -42,6 +44,21 @@ def gumbel_noise(seed: int, step: int, token_ids: Sequence[int]) -> Floats:
     uniform = ((bits >> 12) + 0.5) / 2**52
     noise: Floats = -np.log(-np.log(uniform))
     return noise
+
+
+def noise_given_winner(noise: Floats, logits: Floats, temperature: float, winner: int) -> Floats:
+    """Turns Gumbel noise into a draw of the same noise, given that it makes `winner` the sample.
+
+    If `winner` is itself a sample from softmax(x / T), the result is plain Gumbel noise again. So
+    fusion samples just as it otherwise would, but seldom parts from the other server's run.
+    This is top-down sampling, from "A* Sampling" by Maddison, Tarlow and Minka (2014).
+    """
+    scaled = logits / temperature
+    maximum = noise[winner] + np.logaddexp.reduce(scaled)
+    perturbed = -np.logaddexp(-(scaled + noise), -maximum)
+    perturbed[winner] = maximum
+    conditioned: Floats = perturbed - scaled
+    return conditioned
 
 
 @lru_cache(1024)

@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
+from dataclasses import replace
 from typing import TypeAlias
 
 from onlevel_orchestrator.answer import Answer
 from onlevel_orchestrator.closing import with_closing_question
+from onlevel_orchestrator.decoding import Decoder
 from onlevel_orchestrator.elaboration import Elaboration
 from onlevel_orchestrator.meaning import Meaning
 from onlevel_orchestrator.overgenerate import easiest_draft
 from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.redrafting import sentence_by_sentence
 from onlevel_orchestrator.task import Task
 
 Search: TypeAlias = Callable[[Task, Prefix], AsyncGenerator[Prefix]]
@@ -17,6 +20,9 @@ Search: TypeAlias = Callable[[Task, Prefix], AsyncGenerator[Prefix]]
 
 async def token_by_token(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
     async with task.decoder() as decoder:
+        if task.costs and (draft := await _text_only_draft(decoder, start)):
+            yield await sentence_by_sentence(task, draft)
+            return
         async for choice in decoder.decode(start, task.options.seed, task.control()):
             yield choice.prefix
 
@@ -31,6 +37,9 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
     # An answer may never need the predictor. If it is misnamed or down, say so before any text.
     await task.predictor.scores(task.lesson.learner, "", [""])
     async with task.decoder() as decoder:
+        if draft := await _text_only_draft(decoder, reply):
+            yield await sentence_by_sentence(task, draft)
+            return
         answer = Answer(task, decoder, meaning)
         while not reply.finish_reason:
             has_answered = await answer.is_complete(reply)
@@ -48,9 +57,13 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
 async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
     async def write(seed: int) -> Prefix:
         reply = start
-        async with task.decoder() as decoder:
+        async with task.decoder(options=replace(task.options, seed=seed)) as decoder:
             async for choice in decoder.decode(start, seed):
                 reply = choice.prefix
         return reply
 
     yield await easiest_draft(write, task.options.seed, task.lesson)
+
+
+async def _text_only_draft(decoder: Decoder, start: Prefix) -> Prefix | None:
+    return None if start.finish_reason else await decoder.completion(start)

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from onlevel.errors import InvalidArgument, ResourceExhausted
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.common_pb2 import Vocabulary
-from onlevel.v1.llm_pb2 import Prompt
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.costs import PredictorClient
 from onlevel_orchestrator.glosses import ModelGlosses
@@ -83,6 +82,10 @@ class Orchestrator:
             methods=Method,
             open_replies=self.open_replies,
             open_llm_streams=llm.open_streams,
+            control={
+                language: "sentence" if text_only else "token"
+                for language, text_only in llm.text_only.items()
+            },
             fingerprints={
                 language: fingerprint([self._build, weights])
                 for language, weights in llm.fingerprints.items()
@@ -106,7 +109,7 @@ class Orchestrator:
         messages = with_tutor_prompt(request.messages, level, self._meter, recipe.prompt)
         task = Task(
             conversation=request.messages,
-            prompt=Prompt(messages=messages, language=level.language, top_k=options.top_k),
+            prompt=messages,
             options=options,
             lesson=lesson,
             costs=recipe.costs,
@@ -114,6 +117,7 @@ class Orchestrator:
             llm=self._llm,
             predictor=PredictorClient(self._predictor, options.predictor, vocabulary, usage),
             runs_ahead=self._run_ahead,
+            control_kind=recipe.control_kind,
         )
         sent = latest = Prefix(request.resume.text, tuple(request.resume.token_ids))
         if len(sent.token_ids) >= options.max_tokens:

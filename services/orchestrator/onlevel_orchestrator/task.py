@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from onlevel.errors import InvalidArgument, ResourceExhausted
 from onlevel.v1.common_pb2 import Message
-from onlevel.v1.llm_pb2 import Prompt
+from onlevel.v1.llm_pb2 import Prompt, Sampling
 from onlevel_orchestrator.costs import RECENT_CHARACTERS, Candidates, CostTerm, PredictorClient
 from onlevel_orchestrator.decoding import Control, Decoder
 from onlevel_orchestrator.fusion import Fusion
@@ -25,7 +25,8 @@ A reply that is already written is worth more than the question or gloss that it
 class Task:
     conversation: Sequence[Message]
     """The request's messages, without the tutor prompt."""
-    prompt: Prompt
+    prompt: Sequence[Message]
+    """The same, with it."""
     options: Options
     lesson: Lesson
     costs: Sequence[CostTerm]
@@ -33,19 +34,27 @@ class Task:
     llm: Llm
     predictor: PredictorClient
     runs_ahead: bool
+    control_kind: str
     prompt_tokens: int = 0
 
     @asynccontextmanager
     async def decoder(
-        self, prompt: Prompt | None = None, options: Options | None = None
+        self, messages: Sequence[Message] = (), options: Options | None = None
     ) -> AsyncIterator[Decoder]:
-        """Holds one of the LLM's streams: for the reply, unless another prompt is given."""
+        """Holds one of the LLM's streams: for the reply, unless other messages are given."""
+        options = options or self.options
+        request = Prompt(
+            messages=messages or self.prompt,
+            language=options.level.language,
+            top_k=options.top_k,
+            sampling={name: getattr(options, name) for name in Sampling.DESCRIPTOR.fields_by_name},  # type: ignore[arg-type]
+        )
         async with (
-            self.llm.open(prompt or self.prompt) as stream,
+            self.llm.open(request) as stream,
             aclosing(TopKStream(stream, self.predictor.usage, self.runs_ahead)) as llm,
         ):
-            yield Decoder(llm, options or self.options, self.fusion)
-            if not prompt:
+            yield Decoder(llm, options, self.fusion)
+            if not messages:
                 self.prompt_tokens = llm.prompt_tokens
 
     def control(self, free: frozenset[str] = frozenset()) -> Control | None:

@@ -1,4 +1,4 @@
-"""Asks the LLM for one reply's candidates, if need be before the token they follow is settled."""
+"""Fetches one reply's top-k candidates from the LLM, with a cache and a prefetch."""
 
 import asyncio
 import time
@@ -10,10 +10,12 @@ from cachetools import LRUCache
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.llm_pb2 import DecodeResponse
 from onlevel_orchestrator.ports import Stream
+from onlevel_orchestrator.prefix import Prefix
 
-# Time for the batch's other replies to hand in their guesses, before scoring holds them up.
-HEAD_START_S = 0.003
-# A few sentences' worth, since the attempts at a sentence begin alike.
+# A prefetch pauses for this long, so that the other replies in its batch can send theirs before
+# the predictor takes the CPU.
+PREFETCH_PAUSE_S = 0.003
+# This is a few sentences, since the attempts at one sentence begin with the same tokens.
 CACHED_STEPS = 256
 
 TokenIds: TypeAlias = tuple[int, ...]
@@ -30,24 +32,24 @@ class TopKStream:
     )
     _prefetch: asyncio.Task[None] | None = None
 
-    async def top_k_after(self, reply_ids: TokenIds) -> DecodeResponse:
-        if reply_ids not in self._cache:
+    async def top_k_after(self, reply: Prefix) -> DecodeResponse:
+        if reply.token_ids not in self._cache:
             start = time.perf_counter()
             await self._finish_prefetch()
-            if reply_ids not in self._cache:
-                await self._fetch(reply_ids)
+            if reply.token_ids not in self._cache:
+                await self._fetch(reply)
             waited_ms = (time.perf_counter() - start) * 1000
-            queue_ms = min(self._cache[reply_ids].queue_ms, waited_ms)
+            queue_ms = min(self._cache[reply.token_ids].queue_ms, waited_ms)
             self.usage.queue_ms += queue_ms
             self.usage.llm_ms += waited_ms - queue_ms
-        return self._cache[reply_ids]
+        return self._cache[reply.token_ids]
 
-    async def prefetch(self, reply_ids: TokenIds) -> None:
-        """Lets the LLM work while the predictor does. A wrong guess costs a step, never a token."""
-        if reply_ids not in self._cache:
+    async def prefetch(self, reply: Prefix) -> None:
+        """Lets the LLM work while the predictor does. A wrong guess only wastes an LLM step."""
+        if reply.token_ids not in self._cache:
             await self._finish_prefetch()
-            self._prefetch = asyncio.create_task(self._fetch(reply_ids))
-            await asyncio.wait([self._prefetch], timeout=HEAD_START_S)
+            self._prefetch = asyncio.create_task(self._fetch(reply))
+            await asyncio.wait([self._prefetch], timeout=PREFETCH_PAUSE_S)
 
     async def aclose(self) -> None:
         if self._prefetch:
@@ -55,12 +57,13 @@ class TopKStream:
             await asyncio.gather(self._prefetch, return_exceptions=True)
 
     async def _finish_prefetch(self) -> None:
-        """A stream takes one question at a time, so a wrong guess is waited for too."""
+        """A stream takes one request at a time, so even a wrong guess has to be waited for."""
         if self._prefetch:
             await self._prefetch
             self._prefetch = None
 
-    async def _fetch(self, reply_ids: TokenIds) -> None:
+    async def _fetch(self, reply: Prefix) -> None:
         self.usage.llm_steps += 1
-        top_k = self._cache[reply_ids] = await self.stream.candidates(list(reply_ids))
-        self.prompt_tokens = top_k.prompt_tokens
+        top_k = await self.stream.candidates(list(reply.token_ids), reply.text)
+        self._cache[reply.token_ids] = top_k
+        self.prompt_tokens = top_k.prompt_tokens or self.prompt_tokens

@@ -14,7 +14,8 @@ from transformers import (
 from onlevel.errors import FailedPrecondition
 from onlevel_meter.levels import Language, Level
 from onlevel_predictor.classifier import Classifier, is_tiny
-from onlevel_runtime.models import choose_device, choose_dtype, loading
+from onlevel_runtime.loading import loading
+from onlevel_runtime.models import choose_device, choose_dtype
 from onlevel_settings.predictor import PredictorSettings
 
 SHIPPED = Path(__file__).parent / "checkpoints"
@@ -22,13 +23,16 @@ FORMAT_VERSION = 1
 
 
 class Conventions(BaseModel):
-    """The `onlevel` entry of config.json. The defaults describe a checkpoint from elsewhere."""
+    """The `onlevel` entry of config.json. The defaults apply to third-party checkpoints."""
 
     format_version: int = FORMAT_VERSION
     end_marker: str = ""
     per_token: bool = False
-    """Whether the head also gives each word's level at its first token, and at the closing token
-    the level of the words to come."""
+    """Whether the classification head is also applied to every token.
+
+    It then predicts each word's level at the word's first token, and the level of the words still
+    to come at the closing token.
+    """
 
 
 def load_classifier(language: Language, settings: PredictorSettings) -> Classifier:

@@ -17,7 +17,7 @@ from transformers import ModernBertForSequenceClassification
 
 from onlevel_predictor.cuda_graphs import Graphed
 from onlevel_predictor.encoder import MAX_TOKENS
-from onlevel_runtime.linear import Layer, fused_linear
+from onlevel_predictor.linear import Layer, fused_linear
 
 
 class PackedModernBert:

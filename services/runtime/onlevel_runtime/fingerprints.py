@@ -23,11 +23,12 @@ def code_fingerprint() -> str:
 
 
 def weights_fingerprint(name: str) -> str:
-    """Covers a folder's file sizes and times, or the commit that a hub model was downloaded at."""
+    """Covers local files' sizes and times, or the commit that a hub model was downloaded at."""
     from huggingface_hub import try_to_load_from_cache
 
-    if Path(name).is_dir():
-        found = sorted((path.name, path.stat()) for path in Path(name).iterdir())
+    if Path(name).exists():
+        paths = Path(name).iterdir() if Path(name).is_dir() else [Path(name)]
+        found = sorted((path.name, path.stat()) for path in paths)
         return fingerprint((file, stat.st_size, stat.st_mtime_ns) for file, stat in found)
     config = None
     # A mistyped folder is no valid hub name either. Loading it will say so.

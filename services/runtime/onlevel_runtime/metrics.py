@@ -35,6 +35,8 @@ _miss_rate = Histogram(
 )
 
 open_streams = Gauge("onlevel:llm_open_streams", "Streams open in the LLM service.")
+kv_cache_tokens = Gauge("onlevel:kv_cache_tokens", "KV cache that open streams have reserved.")
+kv_cache_capacity = Gauge("onlevel:kv_cache_capacity_tokens", "The most that they may reserve.")
 llm_batch_tokens = Histogram("onlevel:iteration_tokens_total", "In an LLM step.", buckets=_COUNTS)
 
 _predictor_latency = Histogram(

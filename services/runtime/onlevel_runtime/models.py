@@ -1,14 +1,11 @@
-"""Where a Hugging Face model runs, and what to say when it can't be had."""
+"""Where a Hugging Face model runs under torch: its device, its dtype and its thread."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
-
-from onlevel.errors import FailedPrecondition
 
 Result = TypeVar("Result")
 
@@ -34,16 +31,3 @@ def choose_dtype(name: str, device: torch.device) -> torch.dtype:
         name = "bfloat16" if fast else "float32"
     dtype: torch.dtype = getattr(torch, name)
     return dtype
-
-
-@contextmanager
-def loading(name: str, option: str) -> Iterator[None]:
-    """Turns a failure to load `name` into one line that says what to do."""
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-        raise FailedPrecondition(
-            f"can't load {name} ({cause}). Check the name, the network and HF_TOKEN, "
-            f"or give {option} another hub name or a folder."
-        ) from error

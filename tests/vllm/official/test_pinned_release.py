@@ -20,9 +20,9 @@ from llm.qwen72b import save_config
 from llm.test_engine_contract import random_tokens, write
 from onlevel.errors import FailedPrecondition
 from onlevel_cluster.profile import load_profile
-from onlevel_llm.engine import MAX_TOP_K
-from onlevel_llm.layout import check_layout
-from onlevel_llm.vllm_engine import VllmEngine, engine_arguments
+from onlevel_llm.batched_engine import MAX_TOP_K
+from onlevel_llm.engines.layout import check_layout
+from onlevel_llm.engines.vllm.engine import engine_arguments, start
 from onlevel_settings.llm import LlmSettings
 
 ROOT = Path(__file__).parents[3]
@@ -66,7 +66,7 @@ def test_five_way_tensor_parallelism_fails_the_same_validation(qwen):
 
 def test_a_misspelt_argument_is_named(qwen):
     with pytest.raises(FailedPrecondition, match="blok_size"):
-        VllmEngine(qwen, LlmSettings(vllm={"blok_size": 16}))
+        start(qwen, LlmSettings(vllm={"blok_size": 16}))
 
 
 def fingerprint(token_ids):
@@ -123,9 +123,9 @@ class PaperWorkers(Executor):
 async def test_its_scheduler_takes_the_tokens_that_we_choose(qwen, layout, monkeypatch, request):
     monkeypatch.setattr("vllm.v1.engine.core.cleanup_dist_env_and_memory", lambda: None)
     extra = {"distributed_executor_backend": PaperWorkers, "block_size": BLOCK_TOKENS}
-    engine = VllmEngine(qwen, LlmSettings(max_context_tokens=256, vllm=extra, **layout))
-    request.addfinalizer(engine.sessions.vllm.engine_core.shutdown)
-    batches = engine.sessions.vllm.model_executor.batches
+    engine = start(qwen, LlmSettings(max_context_tokens=256, vllm=extra, **layout))
+    request.addfinalizer(engine.runner.vllm.engine_core.shutdown)
+    batches = engine.runner.vllm.model_executor.batches
 
     async def eight_streams(prompt_tokens, steps, rewinds):
         batches.clear()

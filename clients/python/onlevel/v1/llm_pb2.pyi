@@ -28,6 +28,7 @@ class Prompt(_message.Message):
     MESSAGES_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
     TOP_K_FIELD_NUMBER: _builtins.int
+    SAMPLING_FIELD_NUMBER: _builtins.int
     language: _builtins.str
     """"ja" or "en": selects the model that the operator configured for it."""
     top_k: _builtins.int
@@ -36,20 +37,67 @@ class Prompt(_message.Message):
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Message]:
         """The conversation, before the chat template."""
 
+    @_builtins.property
+    def sampling(self) -> Global___Sampling:
+        """How the caller samples. Only an LLM that is another server needs this, since it samples too."""
+
     def __init__(
         self,
         *,
         messages: _abc.Iterable[_common_pb2.Message] | None = ...,
         language: _builtins.str = ...,
         top_k: _builtins.int = ...,
+        sampling: Global___Sampling | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sampling", b"sampling"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "messages", b"messages", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "messages", b"messages", "sampling", b"sampling", "top_k", b"top_k"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Prompt: _TypeAlias = Prompt  # noqa: Y015
+
+@_typing.final
+class Sampling(_message.Message):
+    """As the fields of the same names in `GenerateRequest`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEMPERATURE_FIELD_NUMBER: _builtins.int
+    TOP_P_FIELD_NUMBER: _builtins.int
+    PRESENCE_PENALTY_FIELD_NUMBER: _builtins.int
+    FREQUENCY_PENALTY_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_FIELD_NUMBER: _builtins.int
+    temperature: _builtins.float
+    """0 is greedy."""
+    top_p: _builtins.float
+    """The share of probability kept."""
+    presence_penalty: _builtins.float
+    """For a token that has been used."""
+    frequency_penalty: _builtins.float
+    """For each time that a token has been used."""
+    seed: _builtins.int
+    """Fixes the sampling noise."""
+    max_tokens: _builtins.int
+    """The most tokens to write."""
+    def __init__(
+        self,
+        *,
+        temperature: _builtins.float = ...,
+        top_p: _builtins.float = ...,
+        presence_penalty: _builtins.float = ...,
+        frequency_penalty: _builtins.float = ...,
+        seed: _builtins.int = ...,
+        max_tokens: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frequency_penalty", b"frequency_penalty", "max_tokens", b"max_tokens", "presence_penalty", b"presence_penalty", "seed", b"seed", "temperature", b"temperature", "top_p", b"top_p"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sampling: _TypeAlias = Sampling  # noqa: Y015
 
 @_typing.final
 class DecodeRequest(_message.Message):
@@ -60,8 +108,14 @@ class DecodeRequest(_message.Message):
     PROMPT_FIELD_NUMBER: _builtins.int
     KEPT_TOKENS_FIELD_NUMBER: _builtins.int
     TOKEN_IDS_FIELD_NUMBER: _builtins.int
+    KEPT_CHARACTERS_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     kept_tokens: _builtins.int
     """How many of the reply's tokens stay. Fewer than it has rewinds it."""
+    kept_characters: _builtins.int
+    """How many characters of the reply's text stay. Another server continues a text, not token ids."""
+    text: _builtins.str
+    """The text that follows the kept characters."""
     @_builtins.property
     def prompt(self) -> Global___Prompt:
         """In the first request only."""
@@ -76,10 +130,12 @@ class DecodeRequest(_message.Message):
         prompt: Global___Prompt | None = ...,
         kept_tokens: _builtins.int = ...,
         token_ids: _abc.Iterable[_builtins.int] | None = ...,
+        kept_characters: _builtins.int = ...,
+        text: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["prompt", b"prompt"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept_tokens", b"kept_tokens", "prompt", b"prompt", "token_ids", b"token_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept_characters", b"kept_characters", "kept_tokens", b"kept_tokens", "prompt", b"prompt", "text", b"text", "token_ids", b"token_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -97,12 +153,18 @@ class DecodeResponse(_message.Message):
     PROMPT_TOKENS_FIELD_NUMBER: _builtins.int
     MAX_REPLY_TOKENS_FIELD_NUMBER: _builtins.int
     QUEUE_MS_FIELD_NUMBER: _builtins.int
+    SAMPLED_INDEX_FIELD_NUMBER: _builtins.int
+    COMPLETION_FIELD_NUMBER: _builtins.int
     prompt_tokens: _builtins.int
     """The length of the prompt."""
     max_reply_tokens: _builtins.int
     """The longest reply that fits the model's context after this prompt."""
     queue_ms: _builtins.float
     """Time spent waiting for a place in a batch."""
+    sampled_index: _builtins.int
+    """The candidate that another server has sampled, at the prompt's temperature and from these
+    candidates alone. It is already writing on from there, so that choice costs no round trip.
+    """
     @_builtins.property
     def token_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Ids in the model's vocabulary."""
@@ -115,6 +177,10 @@ class DecodeResponse(_message.Message):
     def token_bytes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Each token's UTF-8 bytes, possibly part of a character. Empty for a token that ends the reply."""
 
+    @_builtins.property
+    def completion(self) -> Global___Completion:
+        """In place of candidates, from a server that gives only text: its whole reply."""
+
     def __init__(
         self,
         *,
@@ -124,14 +190,48 @@ class DecodeResponse(_message.Message):
         prompt_tokens: _builtins.int = ...,
         max_reply_tokens: _builtins.int = ...,
         queue_ms: _builtins.float = ...,
+        sampled_index: _builtins.int | None = ...,
+        completion: Global___Completion | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_sampled_index", b"_sampled_index", "completion", b"completion", "sampled_index", b"sampled_index"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_sampled_index", b"_sampled_index", "completion", b"completion", "logits", b"logits", "max_reply_tokens", b"max_reply_tokens", "prompt_tokens", b"prompt_tokens", "queue_ms", b"queue_ms", "sampled_index", b"sampled_index", "token_bytes", b"token_bytes", "token_ids", b"token_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__sampled_index: _TypeAlias = _typing.Literal["sampled_index"]  # noqa: Y015
+    _WhichOneofArgType__sampled_index: _TypeAlias = _typing.Literal["_sampled_index", b"_sampled_index"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sampled_index) -> _WhichOneofReturnType__sampled_index | None: ...
+
+Global___DecodeResponse: _TypeAlias = DecodeResponse  # noqa: Y015
+
+@_typing.final
+class Completion(_message.Message):
+    """A reply that could not be steered token by token."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    FINISH_REASON_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The whole text."""
+    finish_reason: _builtins.str
+    """"stop" or "length"."""
+    tokens: _builtins.int
+    """Its length in tokens, or 0 if the server did not say."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        finish_reason: _builtins.str = ...,
+        tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["logits", b"logits", "max_reply_tokens", b"max_reply_tokens", "prompt_tokens", b"prompt_tokens", "queue_ms", b"queue_ms", "token_bytes", b"token_bytes", "token_ids", b"token_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finish_reason", b"finish_reason", "text", b"text", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___DecodeResponse: _TypeAlias = DecodeResponse  # noqa: Y015
+Global___Completion: _TypeAlias = Completion  # noqa: Y015
 
 @_typing.final
 class DescribeRequest(_message.Message):
@@ -196,9 +296,30 @@ class DescribeResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class TextOnlyEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bool
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MODELS_FIELD_NUMBER: _builtins.int
     OPEN_STREAMS_FIELD_NUMBER: _builtins.int
     FINGERPRINTS_FIELD_NUMBER: _builtins.int
+    TEXT_ONLY_FIELD_NUMBER: _builtins.int
     open_streams: _builtins.int
     """Replies in progress."""
     @_builtins.property
@@ -209,16 +330,21 @@ class DescribeResponse(_message.Message):
     def fingerprints(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """By language, once its model is loaded: a hash that changes with the weights and their dtype."""
 
+    @_builtins.property
+    def text_only(self) -> _containers.ScalarMap[_builtins.str, _builtins.bool]:
+        """By language, once its model is loaded: true if it gives only text, and no candidates."""
+
     def __init__(
         self,
         *,
         models: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         open_streams: _builtins.int = ...,
         fingerprints: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        text_only: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprints", b"fingerprints", "models", b"models", "open_streams", b"open_streams"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprints", b"fingerprints", "models", b"models", "open_streams", b"open_streams", "text_only", b"text_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -221,6 +221,7 @@ class Reply(_message.Message):
     COST_FIELD_NUMBER: _builtins.int
     VOCABULARY_ID_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
+    CONTROL_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The whole text."""
     finish_reason: _builtins.str
@@ -235,6 +236,10 @@ class Reply(_message.Message):
     """The seed that was used."""
     vocabulary_id: _builtins.str
     """Names the request's vocabulary in later requests."""
+    control: _builtins.str
+    """The kind of control that ran: "token" for fusion, "sentence" where the LLM gives only text,
+    "reply" for `overgenerate`, or "none".
+    """
     @_builtins.property
     def hard_words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Word]:
         """Those words."""
@@ -265,10 +270,11 @@ class Reply(_message.Message):
         cost: Global___Cost | None = ...,
         vocabulary_id: _builtins.str = ...,
         words: _abc.Iterable[Global___Word] | None = ...,
+        control: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["completion_tokens", b"completion_tokens", "cost", b"cost", "finish_reason", b"finish_reason", "hard_words", b"hard_words", "new_words", b"new_words", "prompt_tokens", b"prompt_tokens", "seed", b"seed", "text", b"text", "tmr", b"tmr", "vocabulary_id", b"vocabulary_id", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["completion_tokens", b"completion_tokens", "control", b"control", "cost", b"cost", "finish_reason", b"finish_reason", "hard_words", b"hard_words", "new_words", b"new_words", "prompt_tokens", b"prompt_tokens", "seed", b"seed", "text", b"text", "tmr", b"tmr", "vocabulary_id", b"vocabulary_id", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -549,6 +555,26 @@ class InfoResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ControlEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     VERSION_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
     LEVELS_FIELD_NUMBER: _builtins.int
@@ -556,6 +582,7 @@ class InfoResponse(_message.Message):
     OPEN_REPLIES_FIELD_NUMBER: _builtins.int
     OPEN_LLM_STREAMS_FIELD_NUMBER: _builtins.int
     FINGERPRINTS_FIELD_NUMBER: _builtins.int
+    CONTROL_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """The version of onlevel."""
     open_replies: _builtins.int
@@ -580,6 +607,10 @@ class InfoResponse(_message.Message):
         and the predictor's checkpoints.
         """
 
+    @_builtins.property
+    def control(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By language, once its model is loaded: the kind of control that "fudge" has, as in `Reply`."""
+
     def __init__(
         self,
         *,
@@ -590,10 +621,11 @@ class InfoResponse(_message.Message):
         open_replies: _builtins.int = ...,
         open_llm_streams: _builtins.int = ...,
         fingerprints: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        control: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprints", b"fingerprints", "levels", b"levels", "methods", b"methods", "models", b"models", "open_llm_streams", b"open_llm_streams", "open_replies", b"open_replies", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["control", b"control", "fingerprints", b"fingerprints", "levels", b"levels", "methods", b"methods", "models", b"models", "open_llm_streams", b"open_llm_streams", "open_replies", b"open_replies", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,7 +22,7 @@ export async function generate({ rounds, message, vocabulary, onText, signal, ..
 
 /** Fetches the word report for a text, such as a reply that was stopped before its report came. */
 export async function score(text, { rounds, message, level, vocabulary }) {
-  const body = { text, level, messages: messagesOf(rounds, message) };
+  const body = { text, level, messages: rounds ? messagesOf(rounds, message) : [] };
   const { response, remember } = await postJson("v1/score", body, vocabulary);
   return remember(await response.json());
 }

@@ -34,7 +34,8 @@ export function mountSidebar(store, onCompare) {
       const deck = { name: file.name, replacesLevel: false, ...(await readWords(file, options)) };
       // Scoring an empty text makes the server validate the deck now. Otherwise an invalid deck
       // would be saved, and every later message would fail.
-      await score("", level, vocabularyOf({ ...store.state[languageOf(level)], deck }));
+      const vocabulary = vocabularyOf({ ...store.state[languageOf(level)], deck });
+      await score("", { level, vocabulary });
       store.update((state) => (state[languageOf(level)].deck = deck));
       byId("deck-status").textContent = "";
     } catch (error) {

@@ -6,6 +6,7 @@ soon as the first stream answers, which splits the batch. Here the caller says w
 """
 
 import copy
+import logging
 import uuid
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -14,9 +15,12 @@ from typing import Any
 from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind
 
-from onlevel_llm.engine import MAX_TOP_K, TopK
+from onlevel.errors import Unavailable
+from onlevel_llm.batched_engine import MAX_TOP_K, Query, TopK
 from onlevel_runtime.prefixes import shared_length
 from vllm import EngineArgs, LLMEngine, SamplingParams
+
+log = logging.getLogger(__name__)
 
 _ONE_STEP = SamplingParams(
     max_tokens=1,
@@ -36,24 +40,46 @@ class _Session:
     answer: TopK | None = None
 
 
-class Sessions:
+class VllmRunner:
     """Use it only on the thread that made it: CUDA's current device and stream are per thread."""
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         self.vllm = LLMEngine.from_engine_args(EngineArgs(**arguments))
         model = self.vllm.model_config
+        self.context_tokens: int = model.max_model_len
+        self.vocabulary_size: int = model.get_vocab_size()
+        # vLLM makes room by preempting running requests, but never a paused session. So sessions
+        # are admitted as if every group of layers kept every token, which is the most they take.
+        cache = self.vllm.engine_core.engine_core.scheduler.kv_cache_config
+        sizes = [group.kv_cache_spec.block_size for group in cache.kv_cache_groups]
+        self.kv_block_tokens: int = min(sizes)
+        # vLLM keeps one block for itself.
+        self.kv_cache_tokens: int = (cache.num_blocks - 1) // len(sizes) * self.kv_block_tokens
+        self.failure: str | None = None
+        self.vllm.model_executor.register_failure_callback(self._fail)
         # A state or a sliding window has overwritten what an earlier position would need.
         self._forgets = model.is_hybrid or model.is_attention_free or model.get_sliding_window()
         self._sessions: dict[Hashable, _Session] = {}
         self._unanswered: dict[str, _Session] = {}
         # vLLM compiles its top-k code at first use, which no learner should wait for.
-        while not self.step([("warm-up", [0])])[0]:
+        while not self._step([("warm-up", [0])])[0]:
             pass
         self.end("warm-up")
 
-    def step(self, questions: list[tuple[Hashable, list[int]]]) -> list[TopK | None]:
-        """What follows each stream's tokens. None means ask again: some take several steps."""
-        sessions = [self._advance(stream, token_ids) for stream, token_ids in questions]
+    def step(self, queries: list[Query]) -> list[TopK | None]:
+        if not self.failure:
+            try:
+                return self._step(queries)
+            except Exception:
+                log.exception("a step of vLLM failed")
+                self._fail()
+        raise Unavailable(self.failure)
+
+    def _fail(self) -> None:
+        self.failure = "vLLM has stopped; see the LLM service's log"
+
+    def _step(self, queries: list[Query]) -> list[TopK | None]:
+        sessions = [self._advance(stream, token_ids) for stream, token_ids in queries]
         for output in self.vllm.step():
             row = output.outputs[0].logprobs
             # The row starts with vLLM's own sample, which its next input replaces.

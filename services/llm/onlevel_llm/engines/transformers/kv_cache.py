@@ -11,7 +11,21 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from onlevel.errors import FailedPrecondition
+
 ATTENTION = "onlevel_packed"
+# Models pass these along to attention, which they don't affect at inference.
+_IRRELEVANT = {
+    "cache_position",
+    "dropout",
+    "logits_to_keep",
+    "output_attentions",
+    "output_hidden_states",
+    "output_router_logits",
+    "position_ids",
+    "return_dict",
+    "use_cache",
+}
 
 
 class KvCache:
@@ -23,6 +37,11 @@ class KvCache:
     @property
     def nbytes(self) -> int:
         return sum(layer.nbytes for layer in self._layers.values())
+
+    @property
+    def bytes_a_token(self) -> int:
+        """This includes the spare room that a cache keeps for growing."""
+        return sum(layer[:, :, :, 0].nbytes for layer in self._layers.values()) * 5 // 4
 
     @torch.inference_mode()
     def copy_from(self, other: "KvCache", length: int) -> None:
@@ -77,9 +96,13 @@ def attend(
     segments: list[Segment],
     scaling: float | None = None,
     sliding_window: int | None = None,
-    **_: object,
+    softcap: float | None = None,
+    s_aux: torch.Tensor | None = None,
+    **others: object,
 ) -> tuple[torch.Tensor, None]:
     """An attention function as transformers calls it, where each segment sees only its cache."""
+    if unknown := [name for name in others.keys() - _IRRELEVANT if others[name] is not None]:
+        raise FailedPrecondition(f"the transformers engine can't apply attention's {unknown[0]}")
     lengths = [len(segment.token_ids) for segment in segments]
     queries, news = query.split(lengths, 2), torch.stack([key, value]).split(lengths, 3)
     outputs = []
@@ -88,9 +111,28 @@ def attend(
         # Heads that share keys pose as one head with more queries: five times faster on a CPU.
         grouped = own.reshape(1, keys.shape[1], -1, own.shape[3])
         mask = segment.mask(grouped, sliding_window)
-        output = scaled_dot_product_attention(grouped, keys, values, mask, scale=scaling)
+        if softcap or s_aux is not None:
+            scores = grouped @ keys.mT * (scaling or own.shape[3] ** -0.5)
+            output = _weights(scores, mask, softcap, s_aux) @ values
+        else:
+            output = scaled_dot_product_attention(grouped, keys, values, mask, scale=scaling)
         outputs.append(output.reshape(*own.shape[:3], -1))
     return torch.cat(outputs, 2).transpose(1, 2), None
+
+
+def _weights(
+    scores: torch.Tensor, mask: torch.Tensor | None, cap: float | None, sinks: torch.Tensor | None
+) -> torch.Tensor:
+    """Attention weights with Gemma 2's soft cap or gpt-oss's sinks, which SDPA does not have."""
+    if cap:
+        scores = (scores / cap).tanh() * cap
+    if mask is not None:
+        scores = scores.masked_fill(~mask, -torch.inf)
+    total = scores.float().logsumexp(-1, keepdim=True)
+    if sinks is not None:
+        by_query = sinks.repeat_interleave(total.numel() // len(sinks))
+        total = total.logaddexp(by_query.view_as(total).float())
+    return (scores - total).exp().to(scores.dtype)
 
 
 AttentionInterface.register(ATTENTION, attend)

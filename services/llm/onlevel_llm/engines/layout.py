@@ -5,10 +5,11 @@ from itertools import product
 
 import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoConfig, AutoModel
 
 from onlevel.errors import FailedPrecondition
-from onlevel_runtime.models import choose_device, loading
+from onlevel_runtime.loading import loading
+from onlevel_runtime.models import choose_device
 from onlevel_settings.llm import LlmSettings
 
 GIB = 1 << 30
@@ -19,7 +20,7 @@ SUGGESTIONS = 6
 
 
 @dataclass(frozen=True)
-class Shape:
+class ModelShape:
     layers: int
     heads: int
     kv_heads: int
@@ -60,8 +61,6 @@ class Shape:
 def check_layout(name: str, settings: LlmSettings) -> None:
     """Raises `FailedPrecondition`, naming the layouts that would work, unless this one does."""
     tensor, pipeline = settings.tensor_parallel, settings.pipeline_parallel
-    if settings.engine != "vllm" and tensor * pipeline > 1:
-        raise FailedPrecondition('llm: tensor_parallel and pipeline_parallel need engine = "vllm"')
     shape, usable_gib = read_shape(name, settings), _usable_gib(settings)
     if objection := shape.objection(tensor, pipeline, usable_gib):
         advice = "Choose a smaller or quantized model, or more memory."
@@ -73,24 +72,25 @@ def check_layout(name: str, settings: LlmSettings) -> None:
         )
 
 
-def read_shape(name: str, settings: LlmSettings) -> Shape:
+def read_shape(name: str, settings: LlmSettings) -> ModelShape:
     """Where the config leaves a size open, takes the least: what fits must not be refused."""
     with loading(name, "--model"), torch.device("meta"):
         whole = AutoConfig.from_pretrained(
             name, revision=settings.vllm.get("revision"), trust_remote_code=False
         )
-        model = AutoModelForCausalLM.from_config(
-            whole, dtype=torch.float32, trust_remote_code=False
-        )
-    config = whole.get_text_config()
-    layers, heads = config.num_hidden_layers, config.num_attention_heads
+        # Only the language model counts, since vLLM also serves models that have a vision tower.
+        config = whole.get_text_config()
+        model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+    # Where layers differ in shape, as in Gemma 4, the first stands for them all.
+    layer = config.per_layer_config[0] if config.is_heterogeneous else config
+    layers, heads = config.num_hidden_layers, layer.num_attention_heads
     embedding = model.get_input_embeddings().weight.numel()
     tied = bool(getattr(config, "tie_word_embeddings", False))
     number_bytes = 4 if settings.dtype == "float32" else 2
     weight_bytes = _quantized_bytes(whole, settings) or number_bytes
 
-    kv_heads = getattr(config, "num_key_value_heads", None) or heads
-    kv_width = 2 * (getattr(config, "head_dim", None) or config.hidden_size // heads)
+    kv_heads = getattr(layer, "num_key_value_heads", None) or heads
+    kv_width = 2 * (getattr(layer, "head_dim", None) or config.hidden_size // heads)
     if latent_width := getattr(config, "kv_lora_rank", None):
         kv_heads, kv_width = 1, latent_width
     kv_bytes = 1 if settings.vllm.get("kv_cache_dtype", "").startswith("fp8") else number_bytes
@@ -99,13 +99,13 @@ def read_shape(name: str, settings: LlmSettings) -> Shape:
     context = settings.max_context_tokens or getattr(config, "max_position_embeddings", 0)
     reserved_tokens = context * full_share if settings.engine == "vllm" else 0
 
-    width = getattr(config, "intermediate_size", None)
-    return Shape(
+    width = getattr(layer, "intermediate_size", None)
+    return ModelShape(
         layers=layers,
         heads=heads,
         kv_heads=kv_heads,
         split_widths=(width,) if isinstance(width, int) else (),
-        layer_bytes=(model.num_parameters() - embedding * (2 - tied)) * weight_bytes / layers,
+        layer_bytes=(model.num_parameters() - embedding) * weight_bytes / layers,
         embedding_bytes=embedding * number_bytes,
         tied_embeddings=tied,
         kv_head_bytes=kv_width * kv_bytes * reserved_tokens,
@@ -125,7 +125,7 @@ def _usable_gib(settings: LlmSettings) -> float | None:
         gib = settings.gpu_memory_gib
     elif device.type == "cuda":
         gib = torch.cuda.get_device_properties(device).total_memory / GIB
-    elif settings.engine == "transformers":
+    elif settings.engine != "vllm":
         gib = psutil.virtual_memory().total / GIB
     else:
         return None
@@ -133,7 +133,7 @@ def _usable_gib(settings: LlmSettings) -> float | None:
     return float(gib * share + settings.vllm.get("cpu_offload_gb", 0))
 
 
-def _alternatives(shape: Shape, gpus: int, usable_gib: float | None) -> str | None:
+def _alternatives(shape: ModelShape, gpus: int, usable_gib: float | None) -> str | None:
     working = [
         (tensor, pipeline)
         for tensor, pipeline in product(range(1, MOST_GPUS_SUGGESTED + 1), repeat=2)

@@ -1,0 +1,1 @@
+"""One folder for each engine. Its `engine.py` has `load(name, settings)`, which returns a Model."""

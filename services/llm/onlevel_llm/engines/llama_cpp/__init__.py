@@ -1,0 +1,1 @@
+"""Quantised models on llama.cpp, for CPUs and Apple hardware. Nothing here imports torch."""

@@ -1,0 +1,152 @@
+"""Runs batches on llama.cpp. Open streams share one KV cache, which grows as they need it to."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+from gguf import GGMLQuantizationType as TensorType
+
+from onlevel.errors import OnlevelError
+from onlevel_llm.batched_engine import MAX_TOP_K, TopK
+from onlevel_llm.chunked_prefill import Chunk, ChunkedPrefill
+from onlevel_llm.engines.llama_cpp.library import last_error, llama
+from onlevel_llm.prefix_cache import PrefixCache, longest_prefix
+from onlevel_settings.llm import LlmSettings
+
+# llama.cpp fills its whole KV cache with zeros, so unused cells would take real memory.
+INITIAL_KV_CELLS = 1024
+# This is llama.cpp's own limit.
+MAX_SEQUENCES = 256
+DEFAULT_PREFIX_CACHE_MIB = 512
+_CACHE_IS_FULL = 1
+_DISABLED = 0
+
+
+@dataclass(eq=False)
+class _Sequence:
+    """An open stream's cells in the KV cache."""
+
+    number: int
+    token_ids: list[int] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class _Saved:
+    """A finished stream's keys and values, copied out of the KV cache."""
+
+    token_ids: list[int]
+    state: np.ndarray
+
+    @property
+    def nbytes(self) -> int:
+        return self.state.nbytes
+
+
+class LlamaCppRunner(ChunkedPrefill[_Sequence]):
+    prefill_tokens = 128
+
+    def __init__(self, model: int, settings: LlmSettings) -> None:
+        super().__init__()
+        self._model = model
+        self._settings = settings
+        self._sequence_limit = min(settings.max_streams, MAX_SEQUENCES)
+        mib = settings.prefix_cache_mib
+        self.prefix_cache = PrefixCache[_Saved](DEFAULT_PREFIX_CACHE_MIB if mib is None else mib)
+        self._batch = llama.llama_batch_init(self.prefill_tokens + MAX_SEQUENCES, 0, 1)
+        self._create_context(INITIAL_KV_CELLS)
+        self.vocabulary_size: int = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
+        self.context_tokens = settings.context_tokens(llama.llama_model_n_ctx_train(model))
+        self.kv_cache_tokens = (settings.kv_cache_mib << 20) // self._measure_token_bytes()
+
+    def end(self, stream: Hashable) -> None:
+        if not (sequence := self.sequences.pop(stream, None)):
+            return
+        if sequence.token_ids:
+            size = llama.llama_state_seq_get_size(self._context, sequence.number)
+            state = np.empty(size, np.uint8)
+            llama.llama_state_seq_get_data(self._context, state.ctypes.data, size, sequence.number)
+            self.prefix_cache.add(_Saved(sequence.token_ids.copy(), state))
+        self._truncate(sequence, 0)
+        if not self.sequences:
+            # Rounding depends on the order of the cells, so an idle engine always starts alike.
+            llama.llama_memory_clear(self._memory, False)
+
+    def _start(self, token_ids: list[int]) -> _Sequence | None:
+        taken = {sequence.number for sequence in self.sequences.values()}
+        if len(taken) == self._sequence_limit:
+            return None
+        sequence = _Sequence(min(set(range(self._sequence_limit)) - taken))
+        donor, shared = longest_prefix(self.sequences.values(), token_ids)
+        saved, saved_length = longest_prefix(self.prefix_cache.entries, token_ids)
+        if saved and saved_length > shared:
+            state = saved.state.ctypes.data, saved.nbytes, sequence.number
+            while not llama.llama_state_seq_set_data(self._context, *state):
+                self._grow()
+            sequence.token_ids = saved.token_ids.copy()
+        elif donor and shared:
+            # Both sequences then point at the same cells, so this takes no memory.
+            llama.llama_memory_seq_cp(self._memory, donor.number, sequence.number, 0, shared)
+            sequence.token_ids = token_ids[:shared]
+        return sequence
+
+    def _truncate(self, sequence: _Sequence, length: int) -> None:
+        if length < len(sequence.token_ids):
+            llama.llama_memory_seq_rm(self._memory, sequence.number, length, -1)
+            del sequence.token_ids[length:]
+
+    def _forward(self, chunks: list[Chunk[_Sequence]]) -> list[TopK]:
+        batch, row = self._batch, 0
+        for sequence, token_ids, wants_logits in chunks:
+            for position, token_id in enumerate(token_ids, len(sequence.token_ids)):
+                batch.token[row], batch.pos[row] = token_id, position
+                batch.n_seq_id[row], batch.seq_id[row][0] = 1, sequence.number
+                batch.logits[row] = wants_logits
+                row += 1
+        batch.n_tokens = row
+        while status := llama.llama_decode(self._context, batch):
+            if status != _CACHE_IS_FULL:
+                raise OnlevelError(f"llama.cpp failed: {last_error()}")
+            self._grow()
+        return [self._top_k(row) for row in range(batch.n_tokens) if batch.logits[row]]
+
+    def _top_k(self, row: int) -> TopK:
+        address = llama.llama_get_logits_ith(self._context, row)
+        logits = np.ctypeslib.as_array(address, (self.vocabulary_size,))
+        best = np.argpartition(logits, -MAX_TOP_K)[-MAX_TOP_K:]
+        best = best[np.argsort(logits[best])[::-1]]
+        return TopK(best.tolist(), logits[best].tolist())
+
+    def _grow(self) -> None:
+        """Moves every sequence into a KV cache half as large again."""
+        if self._cells > 2 * self.kv_cache_tokens:
+            raise OnlevelError(f"llama.cpp failed: {last_error()}")
+        state = np.empty(llama.llama_state_get_size(self._context), np.uint8)
+        llama.llama_state_get_data(self._context, state.ctypes.data, state.nbytes)
+        llama.llama_free(self._context)
+        self._create_context(self._cells * 3 // 2)
+        llama.llama_state_set_data(self._context, state.ctypes.data, state.nbytes)
+
+    def _create_context(self, cells: int) -> None:
+        params = llama.llama_context_default_params()
+        params.n_ctx, params.n_seq_max, params.kv_unified = cells, self._sequence_limit, True
+        params.n_batch = params.n_ubatch = self.prefill_tokens + self._sequence_limit
+        params.n_outputs_max = self._sequence_limit
+        params.n_threads = params.n_threads_batch = self._settings.threads
+        # A stream can step back, so a sliding window must not overwrite what came before it.
+        params.swa_full = True
+        if self._settings.dtype == "float32":
+            params.type_k = params.type_v = TensorType.F32
+            # Flash attention would round the keys and values to 16 bits.
+            params.flash_attn_type = _DISABLED
+        self._cells, self._context = cells, llama.llama_init_from_model(self._model, params)
+        if not self._context:
+            self.failure = f"llama.cpp has no KV cache: {last_error()}"
+            raise OnlevelError(self.failure)
+        self._memory = llama.llama_get_memory(self._context)
+
+    def _measure_token_bytes(self) -> int:
+        """What one token takes in the KV cache. This step also warms the model up."""
+        self._forward([Chunk(_Sequence(0), [0], wants_logits=True)])
+        size: int = llama.llama_state_seq_get_size(self._context, 0)
+        llama.llama_memory_clear(self._memory, False)
+        return size

@@ -1,0 +1,154 @@
+"""One reply from another server: token by token where it can be steered, and else whole."""
+
+import re
+import zlib
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from onlevel.errors import FailedPrecondition, Unavailable
+from onlevel.v1.llm_pb2 import Completion, DecodeResponse, Prompt
+from onlevel_llm.engines.openai.candidates import Sampled, end_of_reply, sampled_steps
+from onlevel_llm.engines.openai.upstream import Json, Upstream
+
+# How often a stream that was cut, or a reply that was empty, is asked for in all.
+ATTEMPTS = 3
+# The server writes at most this much unasked, in case the caller has turned to something else.
+RUN_TOKENS = 64
+# The server refuses a prompt that is too long itself.
+NO_LIMIT = 2**31
+
+# The server applies the chat template, and would read these in a message as control tokens.
+_CONTROL_TOKEN_START = re.compile(r"<(?=[|｜]|/?s>|\w+_\w+>)|\[(?=/?[A-Z_]{4,}\])")
+_WORD_JOINER = "\u2060"
+
+
+def chat_messages(prompt: Prompt) -> list[Json]:
+    escape = _CONTROL_TOKEN_START.sub
+    return [
+        {"role": turn.role, "content": escape(rf"\g<0>{_WORD_JOINER}", turn.content)}
+        for turn in prompt.messages
+    ]
+
+
+def continuation(messages: list[Json], text: str) -> Json:
+    """The part of a request that makes vLLM and llama-server go on from `text`."""
+    if not text:
+        return {"messages": messages}
+    begun = [*messages, {"role": "assistant", "content": text}]
+    return {"messages": begun, "continue_final_message": True, "add_generation_prompt": False}
+
+
+class SteeredStream:
+    """The server writes on by itself, until the caller chooses a token other than its own."""
+
+    def __init__(self, upstream: Upstream, prompt: Prompt, most_candidates: int) -> None:
+        self._upstream = upstream
+        self._prompt = prompt
+        self._top_k = min(prompt.top_k, most_candidates)
+        self._run: AsyncGenerator[Sampled] | None = None
+        self._run_text = ""
+        """The reply as far as the run has been read."""
+        self._has_begun = False
+        self._prompt_tokens = 0
+
+    async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
+        failure = Unavailable("the LLM server sends empty replies")
+        for attempt in range(ATTEMPTS):
+            try:
+                step = await self._next_step(reply_text, attempt)
+            except Unavailable as error:
+                # The library has already retried a run that never began.
+                if not self._has_begun:
+                    raise
+                step, failure = None, error
+            if step and (step.text or reply_text.strip()):
+                step.top_k.max_reply_tokens = NO_LIMIT
+                step.top_k.prompt_tokens = self._prompt_tokens
+                return step.top_k
+            await self.aclose()
+        raise failure
+
+    async def aclose(self) -> None:
+        """Closing the connection stops the server from writing on."""
+        if self._run:
+            await self._run.aclose()
+        self._run = None
+
+    async def _next_step(self, reply_text: str, attempt: int) -> Sampled | None:
+        if not self._run or reply_text != self._run_text:
+            await self.aclose()
+            self._run_text, self._has_begun = reply_text, False
+            self._run = self._write_on(reply_text, attempt)
+        if step := await anext(self._run, None):
+            self._run_text += step.text
+        return step
+
+    async def _write_on(self, text: str, attempt: int) -> AsyncGenerator[Sampled]:
+        sampling, entries, finish_reason = self._prompt.sampling, list[Json](), None
+        body = continuation(chat_messages(self._prompt), text) | {
+            "logprobs": True,
+            "top_logprobs": self._top_k,
+            # The server must sample from exactly these candidates, whatever its own defaults are.
+            "temperature": sampling.temperature,
+            "top_k": self._top_k,
+            "top_p": 1,
+            "min_p": 0,
+            "repetition_penalty": 1,
+            "seed": zlib.crc32(f"{sampling.seed} {attempt} {text}".encode()) >> 1,
+            "max_tokens": min(sampling.max_tokens or RUN_TOKENS, RUN_TOKENS),
+            "stream_options": {"include_usage": True, "continuous_usage_stats": True},
+        }
+        async with aclosing(self._upstream.stream(body)) as chunks:
+            async for chunk in chunks:
+                self._has_begun = True
+                if not text:
+                    self._prompt_tokens = (chunk.get("usage") or {}).get("prompt_tokens", 0)
+                for choice in chunk.get("choices") or []:
+                    content = choice["delta"].get("content") or ""
+                    entries += (choice.get("logprobs") or {}).get("content") or []
+                    finish_reason = choice.get("finish_reason")
+                    for step in sampled_steps(content, entries, self._top_k):
+                        entries = []
+                        yield step
+        self._has_begun = True
+        if not finish_reason:
+            raise Unavailable("the LLM server cut its stream short")
+        if finish_reason != "length":
+            yield end_of_reply()
+
+
+class TextStream:
+    """Answers with the whole reply at once, since such a server can't go on from part of one."""
+
+    def __init__(self, upstream: Upstream, prompt: Prompt) -> None:
+        self._upstream = upstream
+        self._prompt = prompt
+
+    async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
+        if reply_ids or reply_text:
+            raise FailedPrecondition(
+                "resume: the LLM server gives only text, and can't continue it"
+            )
+        sampling = self._prompt.sampling
+        body = {"messages": chat_messages(self._prompt), "temperature": sampling.temperature}
+        # Hosted APIs differ in what they accept, so neutral values are left out.
+        body |= {
+            field.name: value
+            for field, value in sampling.ListFields()
+            if field.name != "seed" and (field.name, value) != ("top_p", 1)
+        }
+        for attempt in range(ATTEMPTS):
+            seed = zlib.crc32(f"{sampling.seed} {attempt}".encode()) >> 1
+            answer = await self._upstream.complete(body | {"seed": seed})
+            choice, usage = answer["choices"][0], answer.get("usage") or {}
+            if text := (choice["message"].get("content") or "").strip():
+                finish_reason = "length" if choice.get("finish_reason") == "length" else "stop"
+                tokens = usage.get("completion_tokens") or 0
+                return DecodeResponse(
+                    completion=Completion(text=text, finish_reason=finish_reason, tokens=tokens),
+                    prompt_tokens=usage.get("prompt_tokens") or 0,
+                )
+        raise Unavailable("the LLM server sends empty replies")
+
+    async def aclose(self) -> None:
+        pass

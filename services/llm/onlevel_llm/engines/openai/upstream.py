@@ -1,0 +1,80 @@
+"""Calls to the other server's chat completions, with its failures as onlevel's errors."""
+
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+import openai
+import orjson
+
+from onlevel.errors import FailedPrecondition, InvalidArgument, ResourceExhausted, Unavailable
+from onlevel_settings.llm import LlmSettings
+
+Json = dict[str, Any]
+
+
+class Upstream:
+    """The client library retries a 429, a 5xx, a time-out and a failed connection, twice each."""
+
+    def __init__(self, url: str, settings: LlmSettings) -> None:
+        if not settings.remote_model:
+            raise FailedPrecondition("--remote-model: give the model's name at that server")
+        self._model = settings.remote_model
+        self._key = settings.remote_api_key.get_secret_value() if settings.remote_api_key else ""
+        self._client = openai.AsyncOpenAI(
+            base_url=url,
+            # Left to itself, the library would send OpenAI's key and account to any server.
+            api_key=self._key or "none",
+            default_headers=dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit),  # type: ignore[arg-type]
+            timeout=settings.remote_timeout_s,
+        )
+
+    async def complete(self, body: Json) -> Json:
+        with self._domain_errors():
+            create = self._client.chat.completions.with_raw_response.create
+            response = await create(model=self._model, messages=[], extra_body=body)
+            completion: Json = orjson.loads(response.content)
+            if not isinstance(completion, dict) or not completion.get("choices"):
+                raise Unavailable("the LLM server's answer is not a chat completion")
+            return completion
+
+    async def stream(self, body: Json) -> AsyncGenerator[Json]:
+        """The chunks as plain JSON: the library's own objects would take milliseconds a token."""
+        create = self._client.chat.completions.with_streaming_response.create
+        with self._domain_errors():
+            async with create(model=self._model, messages=[], stream=True, extra_body=body) as sse:
+                async for line in sse.iter_lines():
+                    if line.startswith("data:") and "[DONE]" not in line[:12]:
+                        chunk = orjson.loads(line.removeprefix("data:"))
+                        if "error" in chunk:
+                            raise Unavailable(
+                                f"the LLM server failed: {self._cause(chunk['error'])}"
+                            )
+                        yield chunk
+
+    async def aclose(self) -> None:
+        await self._client.close()
+
+    @contextmanager
+    def _domain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (openai.AuthenticationError, openai.PermissionDeniedError):
+            raise FailedPrecondition("the LLM server refuses llm.remote_api_key") from None
+        except openai.NotFoundError as error:
+            cause = self._cause(error.body)
+            raise FailedPrecondition(f"check --model and --remote-model: {cause}") from None
+        except openai.RateLimitError:
+            raise ResourceExhausted("the LLM server is limiting the rate; try again soon") from None
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            raise InvalidArgument(f"the LLM server refuses: {self._cause(error.body)}") from None
+        except (openai.APITimeoutError, httpx2.TimeoutException):
+            raise Unavailable("the LLM server was silent for llm.remote_timeout_s") from None
+        except (openai.OpenAIError, httpx2.HTTPError, orjson.JSONDecodeError) as error:
+            raise Unavailable(f"the LLM server failed: {self._cause(error)}") from None
+
+    def _cause(self, detail: object) -> str:
+        """The server's own words reach onlevel's callers, so they must not hold its key."""
+        text = str(detail.get("message", detail) if isinstance(detail, dict) else detail)
+        return (text.replace(self._key, "…") if self._key else text)[:300]

@@ -1,0 +1,1 @@
+"""Unquantised models on transformers and torch: CPU, CUDA or Apple."""

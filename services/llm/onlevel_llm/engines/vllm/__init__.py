@@ -1,0 +1,1 @@
+"""vLLM in this process: one model on one GPU or many."""

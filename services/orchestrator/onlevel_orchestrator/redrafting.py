@@ -1,0 +1,41 @@
+"""Control for an LLM that gives only text: draft, check each sentence, and ask again."""
+
+import asyncio
+from dataclasses import replace
+
+from onlevel_meter.sentences import is_question, split_sentences
+from onlevel_orchestrator.meaning import Meaning
+from onlevel_orchestrator.prefix import Prefix
+from onlevel_orchestrator.rewording import Rewording
+from onlevel_orchestrator.task import Task
+
+ATTEMPTS_A_SENTENCE = 2
+# Each sentence can cost the upstream server two calls, so later ones are left as they are.
+MAX_REWORDED_SENTENCES = 8
+
+
+async def sentence_by_sentence(task: Task, draft: Prefix) -> Prefix:
+    """The draft, reworded. It ends where the answer has been given and a sentence stays hard."""
+    task.control_kind = "sentence"
+    meaning = await asyncio.to_thread(Meaning, task.lesson, task.conversation)
+    rewording, hard_lemmas = Rewording(task, meaning), task.lesson.hard_lemmas
+    sentences, text, position = split_sentences(draft.text), "", 0
+    for sentence in sentences[:MAX_REWORDED_SENTENCES]:
+        start = draft.text.index(sentence, position)
+        gap, said = draft.text[position:start], draft.text[:position]
+        easier = await _easiest(rewording, sentence)
+        is_spare = said and meaning.is_complete(said, draft.text)
+        if is_spare and hard_lemmas(easier) - hard_lemmas(text):
+            # The draft's closing question still carries the conversation on.
+            if is_question(sentences[-1]) and not is_question(text):
+                text += gap + await _easiest(rewording, sentences[-1])
+            return replace(draft, text=text, finish_reason="stop")
+        text, position = text + gap + easier, start + len(sentence)
+    return replace(draft, text=text + draft.text[position:])
+
+
+async def _easiest(rewording: Rewording, sentence: str) -> str:
+    for attempt in range(ATTEMPTS_A_SENTENCE):
+        if rewording.avoidable(sentence) and not rewording.meaning.is_verbatim(sentence):
+            sentence = await rewording.as_text(sentence, attempt) or sentence
+    return sentence
