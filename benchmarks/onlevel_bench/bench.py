@@ -9,13 +9,15 @@ import torch
 from transformers.utils import logging as transformers_logging
 
 from onlevel.errors import InvalidArgument, OnlevelError
-from onlevel_bench import rates, replies, scaling
+from onlevel_bench import engines, rates, replies, scaling
 from onlevel_bench.rig import Rig
 from onlevel_load.report import SpeedReport
 
 CASES = {
     "replies": replies.english,
     "replies-japanese": replies.japanese,
+    "llama-cpp": engines.llama_cpp,
+    "remote": engines.remote,
     "paper": rates.paper,
     "english": rates.english,
     "japanese": rates.japanese,

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from statistics import median
 from typing import Any, TypeAlias, TypeVar, Unpack
 
@@ -45,6 +46,8 @@ class Rig:
     checkpoint: str | None
     tokens: int
     rounds: int
+    llama_cpp: Path | None = None
+    """The folder of a native build's programs."""
     report: SpeedReport = field(default_factory=SpeedReport)
 
     @property

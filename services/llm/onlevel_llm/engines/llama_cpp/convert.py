@@ -36,6 +36,8 @@ _ROWS_A_CHUNK = 512
 
 def converted(name: str, dtype: str) -> Path:
     config = read_json(name, "config.json")
+    if dtype == "auto":
+        dtype = "q4_k_m" if _parameters(config) >= MIN_PARAMETERS_FOR_4_BITS else "q8_0"
     folder = cached_assets_path("onlevel", "gguf")
     key = fingerprint([weights_fingerprint(name), CONVERSION_VERSION])
     path = folder / f"{Path(name).name}-{dtype}-{key}.gguf"
@@ -86,9 +88,6 @@ def write_weights(
         for name, tensor in SafetensorsLocal(file).tensors.items()
         if not name.endswith("inv_freq")
     }
-    if dtype == "auto":
-        parameters = sum(int(np.prod(tensor.shape)) for tensor in tensors.values())
-        dtype = "q4_k_m" if parameters >= MIN_PARAMETERS_FOR_4_BITS else "q8_0"
     types = {name: _tensor_type(name, t.shape, dtype, layers) for name, t in tensors.items()}
     for name, tensor in tensors.items():
         shape = gguf.quant_shape_to_byte_shape(tensor.shape, types[name])
@@ -102,6 +101,13 @@ def write_weights(
             stored = _interleaved(stored, tensor.shape[0] // _head_size(config), tensor.shape[0])
         writer.write_tensor_data(_quantized(stored, TensorType[tensor.dtype], types[name]))
     writer.close()
+
+
+def _parameters(config: dict[str, Any]) -> int:
+    """An estimate, which needs no weights to be downloaded."""
+    hidden = config["hidden_size"]
+    layer = hidden * (3 * config["intermediate_size"] + 4 * hidden)
+    return int(config["num_hidden_layers"] * layer + config["vocab_size"] * hidden)
 
 
 def _head_size(config: dict[str, Any]) -> int:
