@@ -197,7 +197,7 @@ def odd(
 ) -> None:
     """Check that odd requests cause no crash and no internal error."""
     from onlevel_load.driver import Load
-    from onlevel_load.odd import send_oddities
+    from onlevel_load.fuzz import send_oddities
 
     load = Load(seconds, timeout, concurrency, calls=requests)
     report = _against(address, http_address, lambda server: send_oddities(server, load, first))

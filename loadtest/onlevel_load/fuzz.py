@@ -8,7 +8,7 @@ import grpc
 from onlevel.channel import key_metadata, open_async_channel
 from onlevel.errors import OnlevelError
 from onlevel_load.driver import Load, Sample, drive
-from onlevel_load.oddities import Oddity, oddity
+from onlevel_load.fuzz_requests import Oddity, oddity
 from onlevel_load.report import SpeedReport
 from onlevel_load.server import CHAT_PATH, Server
 
