@@ -2,12 +2,17 @@ import asyncio
 
 import pytest
 import torch
+from gguf import MODEL_ARCH
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from onlevel.errors import FailedPrecondition
 from onlevel_llm.engines.llama_cpp import engine as llama_cpp
+from onlevel_llm.engines.llama_cpp.architectures import ARCHITECTURES as CONVERSIONS
+from onlevel_llm.engines.llama_cpp.architectures import Architecture
+from onlevel_llm.engines.llama_cpp.convert import gguf_writer, write_weights
 from onlevel_llm.engines.transformers import engine as transformers
 from onlevel_llm.engines.transformers.kv_cache import attend
+from onlevel_llm.hub import fetch_weights, read_json
 from onlevel_llm.prefix_cache import longest_prefix
 from onlevel_runtime.metrics import llm_batch_tokens
 from onlevel_settings.llm import LlmSettings
@@ -155,3 +160,24 @@ async def test_a_layer_that_scales_its_weights_is_run_as_it_is(tmp_path, monkeyp
     monkeypatch.setattr(AutoModelForCausalLM, "from_pretrained", lambda *_, **__: model)
     async with transformers.start(str(tmp_path), LlmSettings()).open() as context:
         assert (await context.next_tokens(TOKENS[:9])).logits == pytest.approx(expected, abs=1e-3)
+
+
+async def test_a_sliding_window_gguf_recomputes_what_its_saved_cache_lacks(tmp_path, monkeypatch):
+    random_model("gemma3_text", tmp_path)
+    config = read_json(str(tmp_path), "config.json") | {"rope_parameters": None}
+    monkeypatch.setitem(CONVERSIONS, "gemma3_text", Architecture(MODEL_ARCH.GEMMA3, False))
+    writer = gguf_writer(config, tmp_path / "model.gguf")
+    writer.add_tokenizer_model("none")
+    writer.add_sliding_window(20)
+    write_weights(writer, config, fetch_weights(str(tmp_path)), "float32")
+
+    async def last_logits(*lengths):
+        settings = LlmSettings(dtype="float32")
+        with llama_cpp._loaded(tmp_path / "model.gguf", settings) as model:
+            engine = llama_cpp._engine(model, settings)
+        for length in lengths:
+            async with engine.open() as context:
+                top = await context.next_tokens(TOKENS[:length])
+        return top.logits
+
+    assert await last_logits(300, 50) == pytest.approx(await last_logits(50), abs=1e-3)

@@ -114,6 +114,7 @@ async def test_a_server_that_gives_only_text_is_controlled_by_the_sentence(serve
 async def test_only_the_conversation_and_the_servers_own_key_go_upstream(server, monkeypatch):
     for name in ("ONLEVEL_API_KEY", "OPENAI_API_KEY", "OPENAI_ORG_ID"):
         monkeypatch.setenv(name, "private-key")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: private-key\nX-Key: private-key")
     server.answer = lambda _: text("It is a big dog.")
     orchestrator = orchestrator_for(server.url, remote_api_key="their-key")
     vocabulary = make_vocabulary(known=["zebra"], unknown=["kumquat", "dog"])

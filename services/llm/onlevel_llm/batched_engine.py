@@ -13,6 +13,8 @@ from onlevel_runtime.batching import Batcher
 
 # A stream that is silent for this long gives up its KV cache. It can still go on afterwards.
 IDLE_S = 10.0
+# While other streams wait for room, one check that finds it silent is enough.
+IDLE_CHECK_S = 1.0
 MAX_BATCH_STREAMS = 256
 MAX_TOP_K = 50
 
@@ -85,7 +87,7 @@ class BatchedContext:
                 if done.result:
                     return replace(done.result, queue_ms=queue_ms)
         finally:
-            self._idle = asyncio.get_running_loop().call_later(IDLE_S, self.release)
+            self._watch_idleness(0)
 
     def release(self) -> None:
         engine = self._engine
@@ -95,6 +97,16 @@ class BatchedContext:
         # This is queued behind the step in progress, and so ahead of any that uses the freed room.
         engine.batcher.thread.submit(engine.runner.end, self)
         engine.budget.release(self)
+
+    def _watch_idleness(self, idle_s: float) -> None:
+        # A reply's stream is idle while that reply waits for room for a second one.
+        if idle_s >= IDLE_S or (idle_s and self._engine.budget.has_waiters):
+            self.release()
+        else:
+            pause = min(IDLE_CHECK_S, IDLE_S)
+            self._idle = asyncio.get_running_loop().call_later(
+                pause, self._watch_idleness, idle_s + pause
+            )
 
     async def _reserve(self, tokens: int) -> float:
         """Returns the milliseconds waited."""

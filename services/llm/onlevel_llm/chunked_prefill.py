@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import Generic, NamedTuple
 
+from onlevel.errors import Unavailable
 from onlevel_llm.batched_engine import Query, TopK
 from onlevel_llm.prefix_cache import Sequence
 from onlevel_runtime import metrics
@@ -30,6 +31,8 @@ class ChunkedPrefill(ABC, Generic[Sequence]):
         self.sequences: dict[Hashable, Sequence] = {}
 
     def step(self, queries: list[Query]) -> list[TopK | None]:
+        if self.failure:
+            raise Unavailable(self.failure)
         room, chunks = self.prefill_tokens, dict[Hashable, Chunk[Sequence]]()
         for stream, token_ids in queries:
             known = token_ids[:-1]

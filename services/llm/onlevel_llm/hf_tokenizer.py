@@ -4,11 +4,12 @@ import json
 import re
 from typing import Any
 
+import transformers
 from tokenizers import AddedToken, normalizers
 from transformers import TokenizersBackend
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from onlevel_llm.hub import read_json
+from onlevel_llm.hub import has_file, read_json
 from onlevel_llm.tokenizer import BREAK, ChatTokenizer
 
 _BYTE_OF_CHARACTER = {character: byte for byte, character in bytes_to_unicode().items()}
@@ -16,10 +17,16 @@ _BYTE_OF_CHARACTER = {character: byte for byte, character in bytes_to_unicode().
 
 class HfTokenizer(ChatTokenizer):
     def __init__(self, name: str) -> None:
-        # AutoTokenizer would import torch, and gives Mistral's models a class without a template.
-        self._tokenizer: Any = TokenizersBackend.from_pretrained(name)
+        # AutoTokenizer imports torch, and gives Mistral's models a class without a template.
+        loader = (
+            TokenizersBackend if has_file(name, "tokenizer.json") else transformers.AutoTokenizer
+        )
+        self._tokenizer: Any = loader.from_pretrained(name, trust_remote_code=False)
         if not self._tokenizer.chat_template:
             raise ValueError("it has no chat template, so it is not a chat model")
+        # A fine-tuned model's tokenizer often keeps these two from its training.
+        self._tokenizer.backend_tokenizer.no_truncation()
+        self._tokenizer.backend_tokenizer.no_padding()
         self._added: dict[int, AddedToken] = self._tokenizer.added_tokens_decoder
         self._remove_breaks_after_matching()
         super().__init__(

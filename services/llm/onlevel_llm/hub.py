@@ -6,9 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import structlog
-from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import (
+    file_exists,
+    get_hf_file_metadata,
+    hf_hub_url,
+    is_offline_mode,
+    try_to_load_from_cache,
+)
 from transformers.utils.hub import cached_file
 
+_WEIGHTS = "model.safetensors"
 # Standard output may be carrying a reply.
 log = structlog.wrap_logger(structlog.WriteLogger(sys.stderr))
 
@@ -20,20 +27,30 @@ def read_json(name: str, file: str, required: bool = True) -> dict[str, Any]:
     return dict(json.loads(Path(path).read_bytes())) if path else {}
 
 
-def weight_files(name: str) -> list[str]:
-    shards = read_json(name, "model.safetensors.index.json", required=False).get("weight_map")
-    return sorted(set(shards.values())) if shards else ["model.safetensors"]
+def has_file(name: str, file: str) -> bool:
+    """This downloads the file, so it is for small ones."""
+    return bool(cached_file(name, file, _raise_exceptions_for_missing_entries=False))
+
+
+def safetensors_files(name: str) -> list[str]:
+    """The list is empty if the model has its weights in another format."""
+    if shards := read_json(name, f"{_WEIGHTS}.index.json", required=False).get("weight_map"):
+        return sorted(set(shards.values()))
+    if Path(name).is_dir():
+        return [_WEIGHTS] * Path(name, _WEIGHTS).exists()
+    is_cached = isinstance(try_to_load_from_cache(name, _WEIGHTS), str)
+    return [_WEIGHTS] * (is_cached or (not is_offline_mode() and file_exists(name, _WEIGHTS)))
 
 
 def fetch_weights(name: str) -> list[Path]:
     announce_download(name)
-    return [Path(str(cached_file(name, file))) for file in weight_files(name)]
+    return [Path(str(cached_file(name, file))) for file in safetensors_files(name)]
 
 
 def announce_download(name: str) -> None:
     """Says how much is about to be downloaded, before any of the weights are."""
-    if Path(name).is_dir():
+    if Path(name).is_dir() or is_offline_mode():
         return
-    missing = [file for file in weight_files(name) if not try_to_load_from_cache(name, file)]
+    missing = [file for file in safetensors_files(name) if not try_to_load_from_cache(name, file)]
     if size := sum(get_hf_file_metadata(hf_hub_url(name, file)).size or 0 for file in missing):
         log.warning("downloading", model=name, size=f"{size / 1e9:.1f} GB")

@@ -17,6 +17,10 @@ class KvBudget:
         self._freed = asyncio.Event()
         metrics.kv_cache_capacity.inc(tokens)
 
+    @property
+    def has_waiters(self) -> bool:
+        return self._queue.locked()
+
     def try_grow(self, stream: Hashable, tokens: int) -> bool:
         """Raises the share of a stream that already has one, if there is room."""
         more = max(self._blocks(tokens) - self._held.get(stream, 0), 0)

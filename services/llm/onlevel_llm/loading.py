@@ -47,6 +47,5 @@ def choose_engine(name: str, settings: LlmSettings) -> str:
 
 def _is_convertible(name: str) -> bool:
     from onlevel_llm.engines.llama_cpp.architectures import why_not_convertible
-    from onlevel_llm.hub import read_json
 
-    return not why_not_convertible(read_json(name, "config.json"))
+    return not why_not_convertible(name)

@@ -80,6 +80,8 @@ class ChatTokenizer(ABC):
         prompt = self._probe([_HELLO])
         if prompt.rstrip().endswith("<think>"):
             return "\n</think>\n\n"
+        if re.search(r"(?:START_THINKING\||\|think)>\s*\Z", prompt):
+            raise ValueError("its chat template opens a kind of reasoning that can't be skipped")
         answered = self._probe([_HELLO, ("assistant", BREAK)], for_reply=False)
         if answered.startswith(prompt) and BREAK in answered:
             # A space before the answer belongs to its first token.

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from cachetools import LRUCache
 
+from onlevel.errors import Unavailable
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel_orchestrator.options import Options
 from onlevel_orchestrator.prefix import Prefix
@@ -25,7 +26,7 @@ class ModelGlosses:
     async def fill_in(self, reply: api.Reply, task: Task) -> None:
         words = *reply.words, *reply.hard_words, *reply.new_words
         unexplained = [word for word in words if word.missed and not word.gloss]
-        with suppress(*NO_ROOM):
+        with suppress(*NO_ROOM, Unavailable):
             for lemma in list(dict.fromkeys(w.lemma for w in unexplained))[:MAX_WORDS_A_REPLY]:
                 key = task.options.level.language, lemma
                 if key not in self._cache:

@@ -28,7 +28,8 @@ async def sentence_by_sentence(task: Task, draft: Prefix) -> Prefix:
         if is_spare and hard_lemmas(easier) - hard_lemmas(text):
             # The draft's closing question still carries the conversation on.
             if is_question(sentences[-1]) and not is_question(text):
-                text += gap + await _easiest(rewording, sentences[-1])
+                is_this_one = sentence == sentences[-1]
+                text += gap + (easier if is_this_one else await _easiest(rewording, sentences[-1]))
             return replace(draft, text=text, finish_reason="stop")
         text, position = text + gap + easier, start + len(sentence)
     return replace(draft, text=text + draft.text[position:])

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from gguf import MODEL_ARCH
 
+from onlevel_llm.hub import read_json, safetensors_files
+
 
 class Architecture(NamedTuple):
     gguf: MODEL_ARCH
@@ -27,7 +29,8 @@ def rope_parameters(config: dict[str, Any]) -> dict[str, Any]:
     return defaults | stated
 
 
-def why_not_convertible(config: dict[str, Any]) -> str | None:
+def why_not_convertible(name: str) -> str | None:
+    config = read_json(name, "config.json")
     objections = {
         f"its architecture is not one of {', '.join(ARCHITECTURES)}": (
             config.get("model_type") not in ARCHITECTURES
@@ -38,5 +41,6 @@ def why_not_convertible(config: dict[str, Any]) -> str | None:
         "it has a sliding window": config.get("sliding_window")
         and config.get("use_sliding_window", True),
         "its activation is not SiLU": config.get("hidden_act", "silu") != "silu",
+        "its weights are not safetensors": not safetensors_files(name),
     }
     return next((objection for objection, holds in objections.items() if holds), None)

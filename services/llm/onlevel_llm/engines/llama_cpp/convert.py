@@ -41,6 +41,8 @@ def converted(name: str, dtype: str) -> Path:
     folder = cached_assets_path("onlevel", "gguf")
     key = fingerprint([weights_fingerprint(name), CONVERSION_VERSION])
     path = folder / f"{Path(name).name}-{dtype}-{key}.gguf"
+    if path.exists():
+        return path
     # Replicas that start together convert once, and an interrupted conversion is never used.
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():

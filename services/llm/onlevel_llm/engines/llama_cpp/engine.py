@@ -1,7 +1,9 @@
 """Loads a GGUF file, or a Hugging Face model by way of one."""
 
 import os
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from onlevel.errors import FailedPrecondition
@@ -12,7 +14,6 @@ from onlevel_llm.engines.llama_cpp.library import last_error, llama
 from onlevel_llm.engines.llama_cpp.runner import LlamaCppRunner
 from onlevel_llm.engines.llama_cpp.tokenizer import GgufTokenizer
 from onlevel_llm.hf_tokenizer import HfTokenizer
-from onlevel_llm.hub import read_json
 from onlevel_llm.local_model import LocalModel
 from onlevel_settings.llm import LlmSettings, is_gguf
 
@@ -24,24 +25,28 @@ _THREAD = ThreadPoolExecutor(max_workers=1)
 
 def load(name: str, settings: LlmSettings) -> LocalModel:
     if is_gguf(name):
-        model = _load_file(Path(name), settings)
-        return LocalModel(_engine(model, settings), GgufTokenizer(model))
+        with _loaded(Path(name), settings) as model:
+            own_tokenizer = GgufTokenizer(model)
+            return LocalModel(_engine(model, settings), own_tokenizer)
     tokenizer = HfTokenizer(name)
     return LocalModel(start(name, settings), tokenizer)
 
 
 def start(name: str, settings: LlmSettings) -> BatchedEngine:
     """The engine for a Hugging Face model."""
-    if objection := why_not_convertible(read_json(name, "config.json")):
+    if objection := why_not_convertible(name):
         raise FailedPrecondition(f"can't convert {name}: {objection}. Give a GGUF file of it.")
-    return _engine(_load_file(converted(name, settings.dtype), settings), settings)
+    with _loaded(converted(name, settings.dtype), settings) as model:
+        return _engine(model, settings)
 
 
 def _engine(model: int, settings: LlmSettings) -> BatchedEngine:
     return BatchedEngine(_THREAD.submit(LlamaCppRunner, model, settings).result(), _THREAD)
 
 
-def _load_file(path: Path, settings: LlmSettings) -> int:
+@contextmanager
+def _loaded(path: Path, settings: LlmSettings) -> Iterator[int]:
+    """The weights are freed if the model is refused, since each request would load them again."""
     params = llama.llama_model_default_params()
     params.load_mode = _LOAD_WITHOUT_MMAP
     if settings.device == "cpu":
@@ -49,6 +54,10 @@ def _load_file(path: Path, settings: LlmSettings) -> int:
     model: int = llama.llama_model_load_from_file(os.fsencode(path), params)
     if not model:
         raise FailedPrecondition(f"can't load {path}: {last_error()}")
-    if llama.llama_model_is_recurrent(model) or llama.llama_model_is_hybrid(model):
-        raise FailedPrecondition(f"can't run {path}: its recurrent layers can't take a token back")
-    return model
+    try:
+        if llama.llama_model_is_recurrent(model) or llama.llama_model_is_hybrid(model):
+            raise FailedPrecondition(f"can't run {path}: recurrent layers can't take a token back")
+        yield model
+    except Exception:
+        llama.llama_model_free(model)
+        raise

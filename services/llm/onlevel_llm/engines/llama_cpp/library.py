@@ -68,14 +68,18 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "llama_init_from_model": (c_void_p, c_void_p, ContextParams),
     "llama_memory_clear": (None, c_void_p, c_bool),
     "llama_memory_seq_cp": (None, c_void_p, *[c_int32] * 4),
+    "llama_memory_seq_pos_min": (c_int32, c_void_p, c_int32),
     "llama_memory_seq_rm": (c_bool, c_void_p, *[c_int32] * 3),
     "llama_model_chat_template": (c_char_p, c_void_p, c_char_p),
     "llama_model_default_params": (ModelParams,),
+    "llama_model_free": (None, c_void_p),
     "llama_model_get_vocab": (c_void_p, c_void_p),
     "llama_model_is_hybrid": (c_bool, c_void_p),
     "llama_model_is_recurrent": (c_bool, c_void_p),
     "llama_model_load_from_file": (c_void_p, c_char_p, ModelParams),
+    "llama_model_meta_val_str": (c_int32, c_void_p, c_char_p, c_char_p, c_size_t),
     "llama_model_n_ctx_train": (c_int32, c_void_p),
+    "llama_model_n_swa": (c_int32, c_void_p),
     "llama_state_get_data": (c_size_t, c_void_p, c_void_p, c_size_t),
     "llama_state_get_size": (c_size_t, c_void_p),
     "llama_state_set_data": (c_size_t, c_void_p, c_void_p, c_size_t),
@@ -107,6 +111,13 @@ def _keep_errors(level: int, text: bytes, _: object) -> None:
 
 llama.llama_log_set(_keep_errors, None)
 llama.llama_backend_init()
+
+
+def metadata(model: int, key: str) -> str:
+    """A value from the GGUF file's header, or "" if it has none."""
+    value = ctypes.create_string_buffer(256)
+    llama.llama_model_meta_val_str(model, key.encode(), value, len(value))
+    return value.value.decode(errors="replace")
 
 
 def last_error() -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from gguf import GGMLQuantizationType as TensorType
 
-from onlevel.errors import OnlevelError
+from onlevel.errors import OnlevelError, Unavailable
 from onlevel_llm.batched_engine import MAX_TOP_K, TopK
 from onlevel_llm.chunked_prefill import Chunk, ChunkedPrefill
-from onlevel_llm.engines.llama_cpp.library import last_error, llama
+from onlevel_llm.engines.llama_cpp.library import last_error, llama, metadata
 from onlevel_llm.prefix_cache import PrefixCache, longest_prefix
 from onlevel_settings.llm import LlmSettings
 
@@ -53,13 +53,16 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
         mib = settings.prefix_cache_mib
         self.prefix_cache = PrefixCache[_Saved](DEFAULT_PREFIX_CACHE_MIB if mib is None else mib)
         self._batch = llama.llama_batch_init(self.prefill_tokens + MAX_SEQUENCES, 0, 1)
+        self._window: int = llama.llama_model_n_swa(model)
         self._create_context(INITIAL_KV_CELLS)
         self.vocabulary_size: int = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
         self.context_tokens = settings.context_tokens(llama.llama_model_n_ctx_train(model))
         self.kv_cache_tokens = (settings.kv_cache_mib << 20) // self._measure_token_bytes()
+        if limit := _longrope_limit(model):
+            self.kv_cache_tokens = min(self.kv_cache_tokens, limit)
 
     def end(self, stream: Hashable) -> None:
-        if not (sequence := self.sequences.pop(stream, None)):
+        if not (sequence := self.sequences.pop(stream, None)) or self.failure:
             return
         if sequence.token_ids:
             size = llama.llama_state_seq_get_size(self._context, sequence.number)
@@ -78,10 +81,7 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
         sequence = _Sequence(min(set(range(self._sequence_limit)) - taken))
         donor, shared = longest_prefix(self.sequences.values(), token_ids)
         saved, saved_length = longest_prefix(self.prefix_cache.entries, token_ids)
-        if saved and saved_length > shared:
-            state = saved.state.ctypes.data, saved.nbytes, sequence.number
-            while not llama.llama_state_seq_set_data(self._context, *state):
-                self._grow()
+        if saved and saved_length > shared and self._restore(saved, sequence.number):
             sequence.token_ids = saved.token_ids.copy()
         elif donor and shared:
             # Both sequences then point at the same cells, so this takes no memory.
@@ -89,7 +89,19 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
             sequence.token_ids = token_ids[:shared]
         return sequence
 
+    def _restore(self, saved: _Saved, number: int) -> bool:
+        state = saved.state.ctypes.data, saved.nbytes, number
+        while not llama.llama_state_seq_set_data(self._context, *state):
+            if not self._grow():
+                return False
+        return True
+
     def _truncate(self, sequence: _Sequence, length: int) -> None:
+        # llama.cpp drops the cells that a sliding window has passed, so going back may need them
+        # to be computed again.
+        if self._window and length:
+            first = llama.llama_memory_seq_pos_min(self._memory, sequence.number)
+            length *= 0 <= first <= max(length + 1 - self._window, 0)
         if length < len(sequence.token_ids):
             llama.llama_memory_seq_rm(self._memory, sequence.number, length, -1)
             del sequence.token_ids[length:]
@@ -104,9 +116,8 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
                 row += 1
         batch.n_tokens = row
         while status := llama.llama_decode(self._context, batch):
-            if status != _CACHE_IS_FULL:
+            if status != _CACHE_IS_FULL or not self._grow():
                 raise OnlevelError(f"llama.cpp failed: {last_error()}")
-            self._grow()
         return [self._top_k(row) for row in range(batch.n_tokens) if batch.logits[row]]
 
     def _top_k(self, row: int) -> TopK:
@@ -116,15 +127,16 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
         best = best[np.argsort(logits[best])[::-1]]
         return TopK(best.tolist(), logits[best].tolist())
 
-    def _grow(self) -> None:
-        """Moves every sequence into a KV cache half as large again."""
-        if self._cells > 2 * self.kv_cache_tokens:
-            raise OnlevelError(f"llama.cpp failed: {last_error()}")
+    def _grow(self) -> bool:
+        """Moves every sequence into a KV cache half as large again, if the budget allows."""
+        if self._cells >= self.kv_cache_tokens:
+            return False
         state = np.empty(llama.llama_state_get_size(self._context), np.uint8)
         llama.llama_state_get_data(self._context, state.ctypes.data, state.nbytes)
         llama.llama_free(self._context)
-        self._create_context(self._cells * 3 // 2)
+        self._create_context(min(self._cells * 3 // 2, self.kv_cache_tokens))
         llama.llama_state_set_data(self._context, state.ctypes.data, state.nbytes)
+        return True
 
     def _create_context(self, cells: int) -> None:
         params = llama.llama_context_default_params()
@@ -132,7 +144,7 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
         params.n_batch = params.n_ubatch = self.prefill_tokens + self._sequence_limit
         params.n_outputs_max = self._sequence_limit
         params.n_threads = params.n_threads_batch = self._settings.threads
-        # A stream can step back, so a sliding window must not overwrite what came before it.
+        # This keeps a sliding window's earlier cells for as long as there is room.
         params.swa_full = True
         if self._settings.dtype == "float32":
             params.type_k = params.type_v = TensorType.F32
@@ -141,7 +153,7 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
         self._cells, self._context = cells, llama.llama_init_from_model(self._model, params)
         if not self._context:
             self.failure = f"llama.cpp has no KV cache: {last_error()}"
-            raise OnlevelError(self.failure)
+            raise Unavailable(self.failure)
         self._memory = llama.llama_get_memory(self._context)
 
     def _measure_token_bytes(self) -> int:
@@ -150,3 +162,11 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
         size: int = llama.llama_state_seq_get_size(self._context, 0)
         llama.llama_memory_clear(self._memory, False)
         return size
+
+
+def _longrope_limit(model: int) -> int:
+    """In a larger KV cache, llama.cpp gives a LongRoPE model other positions. 0 for others."""
+    scaling = f"{metadata(model, 'general.architecture')}.rope.scaling"
+    if metadata(model, f"{scaling}.type") in ("yarn", "linear"):
+        return 0
+    return int(metadata(model, f"{scaling}.original_context_length") or 0)

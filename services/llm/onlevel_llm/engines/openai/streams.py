@@ -31,11 +31,12 @@ def chat_messages(prompt: Prompt) -> list[Json]:
 
 
 def continuation(messages: list[Json], text: str) -> Json:
-    """The part of a request that makes vLLM and llama-server go on from `text`."""
-    if not text:
-        return {"messages": messages}
-    begun = [*messages, {"role": "assistant", "content": text}]
-    return {"messages": begun, "continue_final_message": True, "add_generation_prompt": False}
+    """The part of a request that makes vLLM and llama-server go on from `text` at once."""
+    body: Json = {"messages": messages, "chat_template_kwargs": {"enable_thinking": False}}
+    if text:
+        body["messages"] = [*messages, {"role": "assistant", "content": text}]
+        body |= {"continue_final_message": True, "add_generation_prompt": False}
+    return body
 
 
 class SteeredStream:

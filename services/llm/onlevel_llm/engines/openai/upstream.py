@@ -23,17 +23,20 @@ class Upstream:
         self._model = settings.remote_model
         self._key = settings.remote_api_key.get_secret_value() if settings.remote_api_key else ""
         self._client = openai.AsyncOpenAI(
-            base_url=url,
-            # Left to itself, the library would send OpenAI's key and account to any server.
-            api_key=self._key or "none",
-            default_headers=dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit),  # type: ignore[arg-type]
-            timeout=settings.remote_timeout_s,
+            base_url=url, api_key="unused", timeout=settings.remote_timeout_s
         )
+        # The library adds headers from the environment that are meant for OpenAI, such as its key
+        # and account. Every one but these is left out.
+        self._headers: Json = dict.fromkeys(self._client.default_headers, openai.omit)
+        self._headers |= dict.fromkeys(("Accept", "Content-Type"), "application/json")
+        self._headers["Authorization"] = f"Bearer {self._key or 'none'}"
 
     async def complete(self, body: Json) -> Json:
         with self._domain_errors():
             create = self._client.chat.completions.with_raw_response.create
-            response = await create(model=self._model, messages=[], extra_body=body)
+            response = await create(
+                model=self._model, messages=[], extra_body=body, extra_headers=self._headers
+            )
             completion: Json = orjson.loads(response.content)
             if not isinstance(completion, dict) or not completion.get("choices"):
                 raise Unavailable("the LLM server's answer is not a chat completion")
@@ -43,7 +46,13 @@ class Upstream:
         """The chunks as plain JSON: the library's own objects would take milliseconds a token."""
         create = self._client.chat.completions.with_streaming_response.create
         with self._domain_errors():
-            async with create(model=self._model, messages=[], stream=True, extra_body=body) as sse:
+            async with create(
+                model=self._model,
+                messages=[],
+                stream=True,
+                extra_body=body,
+                extra_headers=self._headers,
+            ) as sse:
                 async for line in sse.iter_lines():
                     if line.startswith("data:") and "[DONE]" not in line[:12]:
                         chunk = orjson.loads(line.removeprefix("data:"))
