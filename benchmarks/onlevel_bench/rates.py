@@ -1,12 +1,11 @@
 """The benchmarks of tokens a second."""
 
-from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 from itertools import product
 from tempfile import TemporaryDirectory
 from time import perf_counter
-from typing import Unpack, get_args
+from typing import Unpack
 
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, set_seed
 
@@ -23,7 +22,6 @@ from onlevel_meter.levels import Level
 from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_runtime.loading import loading
 from onlevel_runtime.models import on_torch_thread
-from onlevel_settings.predictor import PredictorName
 
 BASE = "answerdotai/ModernBERT-base"
 VOCABULARY_WORDS = 30_000
@@ -77,11 +75,11 @@ async def embedded(rig: Rig) -> None:
 
 
 async def english(rig: Rig) -> None:
-    await _against_no_control(rig, "english", Level.A1, get_args(PredictorName))
+    await _against_no_control(rig, "english", Level.A1)
 
 
 async def japanese(rig: Rig) -> None:
-    await _against_no_control(rig, "japanese", Level.N5, get_args(PredictorName))
+    await _against_no_control(rig, "japanese", Level.N5)
 
 
 async def vocabulary(rig: Rig) -> None:
@@ -92,27 +90,22 @@ async def vocabulary(rig: Rig) -> None:
         await rig.learners.find(level, words)
         case = f"vocabulary: index {VOCABULARY_WORDS:,} words ({level.language})"
         rig.state(case, "s", [perf_counter() - start])
-    await _against_no_control(rig, "vocabulary", level, [rig.settings.predictor.default], words)
+    await _against_no_control(rig, "vocabulary", level, words)
 
 
 async def _against_no_control(
-    rig: Rig, case: str, level: Level, predictors: Sequence[str], words: Vocabulary | None = None
+    rig: Rig, case: str, level: Level, words: Vocabulary | None = None
 ) -> None:
     llm, arms = rig.llm(dtype=rig.dtype), {}
     async with AsyncExitStack() as servers:
-        for streams, predictor in product(STREAMS, ["", *predictors]):
+        for streams, method in product(STREAMS, ("baseline", "fudge")):
             generate = await servers.enter_async_context(over_grpc(rig.services(llm)))
-            options = (
-                GenerateOptions(predictor=predictor)
-                if predictor
-                else GenerateOptions(method="baseline")
-            )
-            options |= GenerateOptions(max_tokens=rig.tokens, vocabulary=words)
-            arms[predictor, streams] = partial(_write, generate, level, streams, **options)
+            options = GenerateOptions(method=method, max_tokens=rig.tokens, vocabulary=words)
+            arms[method, streams] = partial(_write, generate, level, streams, **options)
         runs = await rig.interleave(arms)
-    for predictor, streams in product(predictors, STREAMS):
-        name = f"{case}: {predictor}, {STREAMS[streams]}"
-        _compare_rates(rig, name, runs[predictor, streams], runs["", streams], 0.9)
+    for streams in STREAMS:
+        name = f"{case}: {rig.settings.predictor.default}, {STREAMS[streams]}"
+        _compare_rates(rig, name, runs["fudge", streams], runs["baseline", streams], 0.9)
 
 
 async def _write(
