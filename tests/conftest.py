@@ -16,6 +16,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 _ASSETS = TemporaryDirectory()
 os.environ["HF_ASSETS_CACHE"] = _ASSETS.name
 
+pytest.register_assert_rewrite("llm.remote_contract")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -163,6 +163,12 @@ async def test_a_cut_stream_goes_on_from_where_it_stopped(server):
     assert server.requests[-1][1]["messages"][-1] == {"role": "assistant", "content": "It is"}
 
 
+async def test_the_first_part_of_a_character_is_not_taken_for_the_end(server):
+    server.probe = steerable
+    server.answer = in_turn(chunks("花", "", "", "薔", finish="stop"))
+    assert (await ask(orchestrator_for(server.url), level="N5", method="plain")).text == "花薔"
+
+
 async def test_a_server_that_would_start_a_new_turn_is_not_steered(server):
     server.probe = lambda body: (
         text("Sure")

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import httpx2
 import pytest
@@ -21,8 +20,9 @@ class TestVllmServe(RemoteContract):
     @classmethod
     def url(cls):
         flags = "--host 127.0.0.1 --port 8123 --enforce-eager --dtype float32 --block-size 32"
-        vllm = Path(sys.executable).with_name("vllm")
-        command = [vllm, "serve", CHAT_MODEL, *flags.split(), "--max-model-len", "1024"]
+        # This is what `vllm serve` runs. That command itself fails under the CPU build's name.
+        program = sys.executable, "-m", "vllm.entrypoints.openai.api_server"
+        command = [*program, "--model", CHAT_MODEL, *flags.split(), "--max-model-len", "1024"]
 
         def is_up():
             assert server.poll() is None

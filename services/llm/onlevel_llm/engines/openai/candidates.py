@@ -8,8 +8,7 @@ from typing import NamedTuple
 from onlevel.v1.llm_pb2 import DecodeResponse
 from onlevel_llm.engines.openai.upstream import Json
 
-# Servers spell an end token as nothing, or by its name, such as <|im_end|> or </s>.
-_CONTROL_TOKEN = re.compile(r"(?:<[^\s<>]{2,}>)?")
+_END_TOKEN = re.compile(r"<[|｜][^\s<>]+>|</s>|<\w*(?:end|eos)\w*>")
 
 
 class Sampled(NamedTuple):
@@ -30,8 +29,9 @@ def sampled_steps(content: str, entries: list[Json], top_k: int) -> Iterator[Sam
         yield _step(content, entries[0] if entries else {"logprob": 0.0}, top_k)
 
 
-def end_of_reply() -> Sampled:
-    return _step("", {"logprob": 0.0}, top_k=1)
+def end_of_reply(entries: list[Json], top_k: int) -> Sampled:
+    """`entries` are those that spelled no text. The last of them is the end token's."""
+    return _step("", entries[-1] if entries else {"logprob": 0.0}, top_k)
 
 
 def _step(text: str, entry: Json, top_k: int) -> Sampled:
@@ -56,6 +56,8 @@ def _step(text: str, entry: Json, top_k: int) -> Sampled:
 def _spelling(entry: Json) -> str | None:
     """The token's text: "" for one that ends the reply, and None for part of a character."""
     text = bytes(entry["bytes"]).decode(errors="replace") if entry.get("bytes") else entry["token"]
-    if "\ufffd" in text:
+    # vLLM spells part of a character as nothing, and llama-server does that for its end token.
+    # So a token with no spelling never counts as the end, unless the server itself then stops.
+    if not text or "\ufffd" in text:
         return None
-    return "" if _CONTROL_TOKEN.fullmatch(text) else str(text)
+    return "" if _END_TOKEN.fullmatch(text) else str(text)

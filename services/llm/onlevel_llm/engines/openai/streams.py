@@ -107,7 +107,7 @@ class SteeredStream:
                 for choice in chunk.get("choices") or []:
                     content = choice["delta"].get("content") or ""
                     entries += (choice.get("logprobs") or {}).get("content") or []
-                    finish_reason = choice.get("finish_reason")
+                    finish_reason = choice.get("finish_reason") or finish_reason
                     for step in sampled_steps(content, entries, self._top_k):
                         entries = []
                         yield step
@@ -115,7 +115,7 @@ class SteeredStream:
         if not finish_reason:
             raise Unavailable("the LLM server cut its stream short")
         if finish_reason != "length":
-            yield end_of_reply()
+            yield end_of_reply(entries, self._top_k)
 
 
 class TextStream:
