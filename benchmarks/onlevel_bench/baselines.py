@@ -29,7 +29,7 @@ def _load(kind: Any, name: str, dtype: str, option: str) -> tuple[Any, Any]:
 
 
 class Transformers:
-    """`generate`, one conversation at a time."""
+    """Plain transformers `generate`, which serves one conversation at a time."""
 
     def __init__(self, name: str, dtype: str) -> None:
         self._model, self.tokenizer = _load(AutoModelForCausalLM, name, dtype, "--model")

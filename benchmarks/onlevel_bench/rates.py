@@ -1,4 +1,4 @@
-"""The benchmarks of tokens a second."""
+"""Decode throughput benchmarks, in tokens per second."""
 
 from contextlib import AsyncExitStack
 from functools import partial
@@ -29,7 +29,7 @@ STREAMS = {1: "1 stream", 8: "8 streams"}
 
 
 async def paper(rig: Rig) -> None:
-    """Few rounds, since each of the paper's tokens takes up to a second."""
+    """Compares onlevel with the paper's method, in fewer rounds as that takes up to 1 s a token."""
     level, tokens = Level.A1, rig.tokens
     # Both sides need a precision that transformers has.
     dtype = rig.dtype if "float" in rig.dtype else "bfloat16"
@@ -56,7 +56,7 @@ async def paper(rig: Rig) -> None:
         runs = await rig.interleave({0: theirs, 1: ours(1), 8: ours(8)}, rig.few_rounds)
     spent = {arm: [mean_costs(each)["predictor_ms"] for each in runs[arm]] for arm in (0, 1)}
     rig.compare("paper: its predictor time ÷ ours", "ms/token", spent[0], spent[1], at_least=10)
-    # It takes conversations in turn, so its rate is the same for any number of them.
+    # The paper's method does not batch, so its throughput is the same for any number of streams.
     for streams, target in {1: 5, 8: 12}.items():
         _compare_rates(rig, f"paper: {STREAMS[streams]}", runs[streams], runs[0], target)
 

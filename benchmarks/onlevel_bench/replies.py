@@ -1,4 +1,4 @@
-"""The benchmarks of whole replies, which end where they will: the default against `baseline`."""
+"""End-to-end latency of replies that stop naturally: the default preset against `baseline`."""
 
 import asyncio
 from functools import partial

@@ -52,7 +52,7 @@ class Rig:
 
     @property
     def few_rounds(self) -> int:
-        """For the slow cases."""
+        """Half the rounds, rounded up, for the slow benchmarks."""
         return (self.rounds + 1) // 2
 
     @cached_property
@@ -64,7 +64,7 @@ class Rig:
         return Endless(LlmService(self.settings.llm.model_copy(update=changed)))
 
     def services(self, llm: Llm, *, run_ahead: bool = False, **predictor: Any) -> Services:
-        """With a predictor of their own, so that no arm fills another's cache."""
+        """Builds services with their own predictor, so that no arm warms another's cache."""
         local = {"host": "127.0.0.1", "port": 0, "max_replies": MOST_STREAMS}
         services = Services(load_settings(predictor=predictor, run_ahead=run_ahead, **local))
         vars(services).update(llm=llm, learners=self.learners)
@@ -141,9 +141,9 @@ async def together(generate: Generate, requests: Iterable[GenerateRequest]) -> l
 
 
 def decode_rate(samples: Sequence[Sample]) -> float:
-    """Tokens a second, while every stream has begun and none has ended. So no prompt counts.
+    """Total tokens per second while all streams are decoding, which excludes prefill.
 
-    Nor does a last piece: it carries the tokens that control had held back.
+    Each stream's last piece is left out too, since it flushes the tokens that were held back.
     """
     streams = [sample.arrivals[:-1] or [(0.0, 0)] for sample in samples]
     start, end = max(pieces[0][0] for pieces in streams), min(pieces[-1][0] for pieces in streams)

@@ -1,4 +1,4 @@
-"""The benchmarks of growth: more streams, more turns, a longer reply, and starting from nothing."""
+"""Benchmarks of scaling with concurrency, turns and reply length, and of cold start."""
 
 import asyncio
 import os
@@ -21,7 +21,7 @@ from onlevel_load.senders import Generate, receive
 from onlevel_load.traffic import question
 from onlevel_meter.levels import Language, Level
 
-# The time that four A6000s take to read a 72B model's weights.
+# The simulated LLM's step time: how long four A6000s take to read a 72B model's weights.
 PACE_S = 0.046
 PACED_STREAMS = [32, 64, 128, MOST_STREAMS]
 KEPT_PACE = 0.8
@@ -29,7 +29,10 @@ TURNS = 10
 
 
 async def paced(rig: Rig) -> None:
-    """Doubles the streams until they fall below the target. The six-GPU profile runs ahead."""
+    """Doubles the streams until throughput falls below `KEPT_PACE` of the simulated LLM's.
+
+    The target applies with `run_ahead`, which the six-GPU profile uses.
+    """
     replay = Replay(rig.llm(dtype=rig.dtype), PACE_S)
 
     async def arm(streams: int, run_ahead: bool, _: int) -> list[Sample]:

@@ -1,4 +1,4 @@
-"""What the benchmarks put behind the orchestrator's LLM port."""
+"""LLM wrappers for benchmarks: one suppresses end tokens, and one replays recorded steps."""
 
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -27,14 +27,14 @@ class Endless:
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[_Stream]:
         async def step(reply_ids: list[int], reply_text: str) -> DecodeResponse:
-            offer = await stream.candidates(reply_ids, reply_text)
-            if b"" in (tokens := list(offer.token_bytes)):
-                if offer.HasField("sampled_index"):
-                    offer.sampled_index -= tokens[: offer.sampled_index].count(b"")
-                    offer.sampled_index %= len(tokens) - tokens.count(b"")
+            top_k = await stream.candidates(reply_ids, reply_text)
+            if b"" in (tokens := list(top_k.token_bytes)):
+                if top_k.HasField("sampled_index"):
+                    top_k.sampled_index -= tokens[: top_k.sampled_index].count(b"")
+                    top_k.sampled_index %= len(tokens) - tokens.count(b"")
                 for index in reversed([at for at, token in enumerate(tokens) if not token]):
-                    del offer.token_ids[index], offer.logits[index], offer.token_bytes[index]
-            return offer
+                    del top_k.token_ids[index], top_k.logits[index], top_k.token_bytes[index]
+            return top_k
 
         async with self.llm.open(prompt) as stream:
             yield _Stream(step)
@@ -44,16 +44,16 @@ class Endless:
 
 
 class Replay:
-    """Remembers what a real LLM offered, and offers it again at a set pace.
+    """Records a real LLM's top-k candidates, and replays them with a fixed time per step.
 
-    Like a real engine it steps all waiting streams together, and a stream that misses a step waits
-    for the next. A resumed reply gets the offers of a new one.
+    Like a real engine, it batches all waiting streams, and a stream that misses a step waits for
+    the next. A resumed reply gets the same candidates as a reply that starts from nothing.
     """
 
     def __init__(self, llm: Llm, step_s: float) -> None:
         self._llm = llm
         self._step_s = step_s
-        self._offers: dict[tuple[str, tuple[int, ...]], DecodeResponse] = {}
+        self._recorded: dict[tuple[str, tuple[int, ...]], DecodeResponse] = {}
         self._batcher = Batcher(self._step, capacity=10_000)
 
     @asynccontextmanager
@@ -65,13 +65,13 @@ class Replay:
             nonlocal real, resumed_at
             resumed_at = len(reply_ids) if resumed_at is None else resumed_at
             key = prompt.messages[-1].content, tuple(reply_ids[resumed_at:])
-            if key not in self._offers:
+            if key not in self._recorded:
                 real = real or await exits.enter_async_context(self._llm.open(prompt))
-                self._offers[key] = await real.candidates(list(key[1]))
-                self._offers[key].queue_ms = 0
+                self._recorded[key] = await real.candidates(list(key[1]))
+                self._recorded[key].queue_ms = 0
             if self._step_s:
                 await self._batcher.submit(None, 1, stream=stream)
-            return self._offers[key]
+            return self._recorded[key]
 
         async with AsyncExitStack() as exits:
             stream = _Stream(step)

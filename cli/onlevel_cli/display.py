@@ -9,7 +9,8 @@ from rich.text import Text
 
 from onlevel.v1.orchestrator_pb2 import GenerateResponse, Reply, Word
 
-# What a model writes, or a file holds, must not drive the terminal. Offsets stay as they were.
+# Control characters in model output or files could act as terminal escape sequences. Each becomes
+# one space, so that word offsets stay valid.
 _CONTROLS = dict.fromkeys({*range(0x20), *range(0x7F, 0xA0)} - {ord("\n"), ord("\t")}, " ")
 
 console = Console(markup=False, emoji=False, highlight=False)

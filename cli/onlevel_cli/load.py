@@ -21,7 +21,7 @@ app = typer.Typer(no_args_is_help=True, help="Load-test a running server.")
 
 
 def _checked_plot(path: Path | None) -> Path | None:
-    """Checked first, so that a long run never ends without its plot."""
+    """Validates the plot's path up front, so that a bad one does not fail after a long run."""
     if path and (path.suffix.lower() not in (".png", ".svg", ".pdf") or not path.parent.is_dir()):
         raise InvalidArgument("--plot: must name a .png, .svg or .pdf file in an existing folder")
     if path and not find_spec("matplotlib"):

@@ -57,7 +57,7 @@ def score(
     def own_meter(text: str, level: Level) -> Report:
         return meter.score(text, Learner(level, vocabulary(level.language), known_only))
 
-    # Reports hold no cycles, and the collector would walk a long text's words again and again.
+    # Reports have no reference cycles, so garbage collection would only waste time rescanning them.
     gc.disable()
     measure = PaperMeter(read_level_lists(paper_lists)).score if paper_lists else own_meter
     text = _read(file, target.language if target else None)

@@ -25,7 +25,9 @@ from onlevel_host.replicas import ReplicaConnection, ReplicaPool
 from onlevel_runtime.prefixes import shared_length
 from onlevel_settings import Settings
 
-# Leaving its replica costs a conversation its whole prompt, but a Predict call only one text.
+# How many more open calls a preferred replica may have than the least busy one before it is passed
+# over. The LLM's slack is larger, because moving a conversation means prefilling its whole prompt
+# again, while moving a Predict call only recomputes one text.
 LLM_SLACK = 8
 PREDICTOR_SLACK = 1
 
@@ -46,7 +48,7 @@ def _domain_errors() -> Iterator[None]:
 
 
 class _DecodeCall:
-    """A stream's stay at one replica."""
+    """One Decode call to one replica. A stream opens a new one when it fails over."""
 
     def __init__(self, replica: ReplicaConnection, prompt: Prompt, settings: Settings) -> None:
         self._call = LlmServiceStub(replica.channel).Decode(metadata=outgoing_metadata(settings))
@@ -68,7 +70,8 @@ class _DecodeCall:
         )
         self._prompt, self._sent_ids, self._sent_text = None, list(reply_ids), reply_text
         with _domain_errors():
-            # If the call has ended, reading says why.
+            # Writing to a finished call fails without a status, so the read below reports the
+            # error.
             with suppress(asyncio.InvalidStateError):
                 await self._call.write(request)
             response = await self._call.read()
@@ -150,7 +153,7 @@ class RemotePredictor:
 
 
 def _opening(prompt: Prompt) -> bytes:
-    """What every turn of a conversation starts with: the messages up to the learner's first."""
+    """The routing key for prefix cache affinity: the messages up to the learner's first one."""
     roles = [message.role for message in prompt.messages]
     count = roles.index("user") + 1 if "user" in roles else 1
     return "".join(message.content for message in prompt.messages[:count]).encode()

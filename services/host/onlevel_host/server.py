@@ -44,16 +44,17 @@ class Server:
 
 
 async def warm_up(services: Services, role: Role) -> None:
-    """Loads all but the default chat models, which wait until their language is asked for."""
+    """Loads the meter, the predictors and any explicitly named LLM. Default LLMs load on demand."""
     if role is not Role.LLM:
         for level in (language.levels[0] for language in Language):
             await asyncio.to_thread(services.learners.meter.score, "a", Learner(level))
             if isinstance(services.predictor, PredictorService):
-                # The first reaches the classifier, and the second the index of unfinished words.
+                # The empty candidate loads the classifier, and "xq" builds the partial-word index.
                 await services.predictor.predict(PredictRequest(level=level, candidates=["", "xq"]))
     named = role is not Role.PREDICTOR and services.settings.llm.model
     if named and isinstance(services.llm, LlmService):
         await services.llm.load(Language.ENGLISH)
-    # What has loaded stays for good, and walking it would stop every reply for 200 ms at a time.
+    # Loaded objects live as long as the process. Freezing them stops the garbage collector from
+    # scanning them, which would pause every reply for 200 ms at a time.
     gc.collect()
     gc.freeze()

@@ -1,4 +1,4 @@
-"""The three services as gRPC sees them."""
+"""The gRPC servicers for the orchestrator, the LLM and the predictor."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager

@@ -11,9 +11,10 @@ from typing import Protocol, TypeAlias
 from onlevel_llm.kv_budget import KvBudget
 from onlevel_runtime.batching import Batcher
 
-# A stream that is silent for this long gives up its KV cache. It can still go on afterwards.
+# A stream idle for this long releases its KV cache, which is rebuilt if the stream continues.
 IDLE_S = 10.0
-# While other streams wait for room, one check that finds it silent is enough.
+# Idleness is checked this often. If others are waiting for KV cache, one idle interval is enough to
+# release a stream's cache.
 IDLE_CHECK_S = 1.0
 MAX_BATCH_STREAMS = 256
 MAX_TOP_K = 50
@@ -40,10 +41,13 @@ class Runner(Protocol):
     kv_cache_tokens: int
     kv_block_tokens: int
     failure: str | None
-    """Set for good once the engine has stopped: only a new process can serve again."""
+    """Why the engine has stopped, if it has. The process must then be restarted."""
 
     def step(self, queries: list[Query]) -> list[TopK | None]:
-        """One forward pass. None means ask again: a long prompt takes several."""
+        """Runs one forward pass. A result is None while that query's prefill is unfinished.
+
+        The caller then submits the same query again.
+        """
 
     def end(self, stream: Hashable) -> None:
         """Frees the stream's KV cache, if it has one."""
@@ -94,12 +98,14 @@ class BatchedContext:
         if self._idle:
             self._idle.cancel()
         engine.batcher.stop_expecting(self)
-        # This is queued behind the step in progress, and so ahead of any that uses the freed room.
+        # The engine thread runs jobs in order, so the cache is freed after the current step and
+        # before any step that needs the space.
         engine.batcher.thread.submit(engine.runner.end, self)
         engine.budget.release(self)
 
     def _watch_idleness(self, idle_s: float) -> None:
-        # A reply's stream is idle while that reply waits for room for a second one.
+        # A reply may hold one idle stream while it waits for KV cache for a second one, such as a
+        # rewording. Releasing idle streams prevents that from deadlocking.
         if idle_s >= IDLE_S or (idle_s and self._engine.budget.has_waiters):
             self.release()
         else:
@@ -109,7 +115,7 @@ class BatchedContext:
             )
 
     async def _reserve(self, tokens: int) -> float:
-        """Returns the milliseconds waited."""
+        """Reserves KV cache for `tokens` tokens, and returns the milliseconds spent waiting."""
         start = time.perf_counter()
         if not self._engine.budget.try_grow(self, tokens):
             self.release()

@@ -1,4 +1,4 @@
-"""Plans a forward pass: a token for each stream that is decoding, and a share of the prompts."""
+"""Chunked prefill: each forward pass mixes decode tokens with a limited number of prompt tokens."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -36,14 +36,15 @@ class ChunkedPrefill(ABC, Generic[Sequence]):
         room, chunks = self.prefill_tokens, dict[Hashable, Chunk[Sequence]]()
         for stream, token_ids in queries:
             known = token_ids[:-1]
-            # A prompt that waits its turn can then reuse what it shares with those before it.
+            # A sequence starts only when this pass has prefill budget left. Starting later lets it
+            # reuse the KV cache of a prefix that it shares with earlier prompts.
             if stream not in self.sequences and room and (started := self._start(known)):
                 self.sequences[stream] = started
             if not (sequence := self.sequences.get(stream)):
                 continue
             self._truncate(sequence, shared_length(sequence.token_ids, known))
-            # The last token goes alone, as it must when the rest is cached. A repeated request
-            # then repeats the arithmetic exactly, and gets the same reply in any precision.
+            # The last token always gets its own pass, as it would after a prefix cache hit. A
+            # repeated request then does the same arithmetic, and gets the same reply in any dtype.
             if len(sequence.token_ids) == len(known):
                 chunks[stream] = Chunk(sequence, token_ids[-1:], wants_logits=True)
             elif piece := known[len(sequence.token_ids) :][:room]:
@@ -58,7 +59,7 @@ class ChunkedPrefill(ABC, Generic[Sequence]):
 
     @abstractmethod
     def _start(self, token_ids: list[int]) -> Sequence | None:
-        """A new sequence, holding any cache that begins like this. None if it has to wait."""
+        """Starts a sequence from the longest cached prefix. Returns None if no slot is free."""
 
     @abstractmethod
     def _truncate(self, sequence: Sequence, length: int) -> None: ...

@@ -44,7 +44,8 @@ class HfTokenizer(ChatTokenizer):
         backend = self._tokenizer.backend_tokenizer
         steps = [normalizers.Replace(BREAK, ""), backend.normalizer]
         backend.normalizer = normalizers.Sequence([step for step in steps if step is not None])
-        # A token that is matched after the normalizer would be put together again.
+        # A control token that is matched after normalization would be recognized once its BREAK is
+        # removed, so such tokens are re-registered to match before normalization.
         late = (t for t in self._added.values() if t.normalized and len(t.content.strip()) > 1)
         backend.add_tokens([_matched_first(token) for token in late])
 

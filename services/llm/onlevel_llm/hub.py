@@ -16,7 +16,7 @@ from huggingface_hub import (
 from transformers.utils.hub import cached_file
 
 _WEIGHTS = "model.safetensors"
-# Standard output may be carrying a reply.
+# Logs go to standard error, because `onlevel chat` prints its reply on standard output.
 log = structlog.wrap_logger(structlog.WriteLogger(sys.stderr))
 
 

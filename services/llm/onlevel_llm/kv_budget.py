@@ -22,7 +22,7 @@ class KvBudget:
         return self._queue.locked()
 
     def try_grow(self, stream: Hashable, tokens: int) -> bool:
-        """Raises the share of a stream that already has one, if there is room."""
+        """Grows an admitted stream's reservation without waiting. Returns whether it succeeded."""
         more = max(self._blocks(tokens) - self._held.get(stream, 0), 0)
         if stream not in self._held or more > self.free_blocks:
             return False
@@ -30,7 +30,7 @@ class KvBudget:
         return True
 
     async def admit(self, stream: Hashable, tokens: int) -> None:
-        """First come, first served. The stream must hold nothing, or two could block each other."""
+        """Waits in FIFO order for space. The stream must hold no blocks, or two could deadlock."""
         async with self._queue:
             while self._blocks(tokens) > self.free_blocks:
                 self._freed.clear()

@@ -17,7 +17,7 @@ class Model(ABC):
 
     @property
     def failure(self) -> str | None:
-        """Set for good once the engine has stopped: only a new process can serve again."""
+        """Why the engine has stopped, if it has. The process must then be restarted."""
         return None
 
     @property

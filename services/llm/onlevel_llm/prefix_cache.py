@@ -6,7 +6,8 @@ from typing import Generic, Protocol, TypeVar
 
 from onlevel_runtime.prefixes import shared_length
 
-# Prompts that share this many first tokens are of one kind, such as the tutor's at one level.
+# For eviction, prompts are grouped by this many leading tokens. One group is, for example, all
+# conversations with the tutor prompt of one level.
 OPENING_TOKENS = 32
 
 
@@ -43,7 +44,8 @@ class PrefixCache(Generic[Entry]):
         others = (old for old in self.entries if old.token_ids != tokens[: len(old.token_ids)])
         self.entries = deque([entry, *others])
         while sum(kept.nbytes for kept in self.entries) > self._max_bytes:
-            # The oldest goes, but a burst of one kind of prompt must not evict every other kind.
+            # Evict the oldest entry whose group has another, or else the oldest of all, so that a
+            # burst of similar prompts does not evict every other group.
             kinds = Counter(map(_opening, self.entries))
             spare = (kept for kept in reversed(self.entries) if kinds[_opening(kept)] > 1)
             self.entries.remove(next(spare, self.entries[-1]))

@@ -1,4 +1,7 @@
-"""Writes the answer: the LLM's own sentences, less any hard aside, and reworded if that works."""
+"""Writes the answer: the sentences that the LLM decodes without control.
+
+Afterwards, a hard non-essential clause (an "aside") may be cut, and a sentence may be reworded.
+"""
 
 import re
 from collections.abc import AsyncGenerator
@@ -11,15 +14,16 @@ from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.rewording import Rewording
 from onlevel_orchestrator.task import Task
 
-# How far the LLM is followed, unsent, to see whether one of the app's facts is still to come.
+# How many unsent sentences are drafted to see whether the LLM will state another of the facts in
+# the app's system messages.
 LOOK_AHEAD_SENTENCES = 2
-# In nats below its favourite token: the LLM must find a full stop plausible where an aside is cut.
+# An aside is cut only if the logit of a full stop there is within this many nats of the top logit.
 MAX_FULL_STOP_SHORTFALL = 4.0
-# A longer aside is sent as it comes.
+# An aside longer than this is streamed uncut, so that it does not delay the reply.
 MAX_ASIDE_TOKENS = 48
-# This many tokens wait unsent, since an easier word often needs other words before it.
+# The latest tokens are held back, because replacing a hard word often changes the words before it.
 LEAD_IN_TOKENS = 3
-# A rewording reads the whole reply again, so only this much of a reply is reworded.
+# Each rewording prefills the whole reply again, so replies longer than this are not reworded.
 MAX_REWORDED_TOKENS = 80
 
 # A sentence is still true without its last clause if that starts like this. Conditions and
@@ -37,14 +41,15 @@ class Answer:
     meaning: Meaning
 
     async def stream_sentence(self, reply: Prefix) -> AsyncGenerator[Prefix]:
-        # The first of these has been sent. The others wait while they may yet be cut or reworded.
+        # held[0] has already been sent. Later prefixes wait while they may still be cut or
+        # reworded.
         held = [reply]
         async for prefix in self._sentence(reply):
             held.append(prefix)
             while len(held) > 2 and not self._must_hold(held[0], held[1], prefix):
                 del held[0]
                 yield held[0]
-        if with_facts := await self._through_facts(held[-1]):
+        if with_facts := await self._extended_to_last_fact(held[-1]):
             yield with_facts
         else:
             draft = await self._without_aside(held)
@@ -80,8 +85,11 @@ class Answer:
     def _rewording(self) -> Rewording:
         return Rewording(self.task, self.meaning)
 
-    async def _through_facts(self, draft: Prefix) -> Prefix | None:
-        """The draft up to the last of the app's facts, if the LLM has more of them to tell."""
+    async def _extended_to_last_fact(self, draft: Prefix) -> Prefix | None:
+        """Extends the draft to the last sentence that states a fact from the app's messages.
+
+        Returns None if looking ahead finds no further fact.
+        """
         kept, idle, unsaid = None, 0, self.meaning.unsaid_facts(draft.text)
         while unsaid and idle < LOOK_AHEAD_SENTENCES and not draft.finish_reason:
             draft, idle = [prefix async for prefix in self._sentence(draft)][-1], idle + 1
@@ -92,14 +100,14 @@ class Answer:
     async def _without_aside(self, held: list[Prefix]) -> Prefix:
         draft = held[-1]
         for head in held[:-1]:
-            if self._can_spare(head.text, draft.text):
+            if self._can_cut_aside(head.text, draft.text):
                 step = await self.decoder.step(head, self.task.options.seed)
                 for index, token in enumerate(step.top_k.token_bytes):
                     if token == b"." and step.fusion.shortfall(index) <= MAX_FULL_STOP_SHORTFALL:
                         return self.decoder.extend(step, index)
         return draft
 
-    def _can_spare(self, head: str, whole: str) -> bool:
+    def _can_cut_aside(self, head: str, whole: str) -> bool:
         meaning, hard_lemmas = self.meaning, self.task.lesson.hard_lemmas
         return bool(
             _ASIDE.match(whole, len(head))

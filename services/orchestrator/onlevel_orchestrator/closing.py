@@ -36,7 +36,10 @@ async def with_closing_question(elaboration: Elaboration, reply: Prefix) -> Pref
 
 
 async def _question(elaboration: Elaboration, decoder: Decoder, said: str) -> Prefix:
-    """An easy one, or else the LLM's own if that has just one hard word, or else nothing."""
+    """Tries a fused question with no new hard word, then an uncontrolled one with at most one.
+
+    Returns an empty prefix if neither is accepted.
+    """
     task = elaboration.task
     if label := await _label(decoder):
         for control, allowance in [(task.control(task.lesson.hard_lemmas(said)), 0), (None, 1)]:
@@ -50,13 +53,16 @@ async def _question(elaboration: Elaboration, decoder: Decoder, said: str) -> Pr
 
 
 def _suits(question: str, language: Language) -> bool:
-    """A question that is not about the learner tends to hand their own back to them."""
+    """Requires a question to address the learner, since others tend to echo the learner's own."""
     addressee = WORDING[language]["question"]["addressee"]
     return is_question(question) and addressee in question and _WRONG_PARTICLE not in question
 
 
 async def _label(decoder: Decoder) -> Prefix | None:
-    """The "Q:" that the examples begin with. After it, tokens are spelled as in mid-reply."""
+    """Decodes the "Q:" label of the few-shot examples, or returns None if the LLM omits it.
+
+    Tokens after the label have mid-reply spacing, so they can be appended to the reply.
+    """
     async with aclosing(decoder.decode(Prefix(), seed=0)) as choices:
         async for prefix, _ in choices:
             if prefix.text == "Q:":

@@ -13,7 +13,8 @@ from onlevel_meter.learner import Learner
 from onlevel_orchestrator.ports import Predictor
 from onlevel_runtime.scores import FLOOR, HARD_WORD
 
-# More than a sentence, which is all that a cost reads, so that a token's time stays flat.
+# Cost terms read only the current sentence. Passing just the end of the reply keeps the time per
+# token constant as the reply grows.
 RECENT_CHARACTERS = 400
 
 
@@ -54,7 +55,7 @@ class PredictorClient:
 
 @dataclass(frozen=True)
 class Candidates:
-    """The ways in which a text could go on, for one learner."""
+    """The candidate next tokens after `text`, and what a cost term needs to score them."""
 
     text: str
     additions: list[str | None]
@@ -84,5 +85,8 @@ async def classifier_logit(candidates: Candidates) -> list[float]:
 
 
 async def broken_character(candidates: Candidates) -> list[float]:
-    """Abandoning a character halfway would otherwise be a free way out of a hard word."""
+    """Gives the maximum cost to a token that makes invalid UTF-8.
+
+    Otherwise, decoding could avoid a hard word's cost by leaving a character unfinished.
+    """
     return [FLOOR / HARD_WORD * ("\ufffd" in (added or "")) for added in candidates.additions]

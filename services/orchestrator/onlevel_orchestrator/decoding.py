@@ -14,12 +14,12 @@ from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.sampling import filtered_logits, gumbel_noise, noise_given_winner
 from onlevel_orchestrator.top_k import TopKStream
 
-# In hard words. When a step costs nearly a whole one, every good way on is too hard: after " vol"
-# comes "cano" or nonsense. The remedy is at the step before.
+# A step whose regret exceeds this many hard words is a dead end: every likely token is hard, as
+# after " vol", where only "cano" makes sense. The decoder then backtracks to the previous step.
 DEAD_END = 0.97
-# How many of the latest tokens can still be taken back.
+# The latest tokens are held back, up to this many, so that backtracking can replace them.
 REVOCABLE_TOKENS = 2
-# Other tokens that are tried at a step, before the best of those tried must do.
+# Backtracking tries this many alternatives at a step, then keeps the best token that it has tried.
 RETRIES_A_STEP = 2
 
 Control: TypeAlias = Callable[[Prefix, list[bytes]], Awaitable[Sequence[float]]]
@@ -35,7 +35,7 @@ class Choice(NamedTuple):
 
 @dataclass
 class Step:
-    """One place in the reply, and the choice made there."""
+    """One decoding step: the top-k candidates after a prefix, and the index of the chosen one."""
 
     prefix: Prefix
     top_k: DecodeResponse
@@ -44,16 +44,20 @@ class Step:
     tried: dict[int, "Step"] = field(default_factory=dict)
     """The step that followed each choice that has been reconsidered."""
     counted_regret: float = 0
-    """How much of this step's regret the step before has allowed for."""
+    """The part of this step's regret that has already been charged to the previous token."""
 
     def reconsider(self, following: "Step") -> bool:
-        """Counts what `following` cost against the choice here, if that may change the choice."""
+        """Charges the next step's regret to the token chosen here, if that is large enough.
+
+        Returns True if it did, in which case this step must choose again.
+        """
         regret = following.fusion.regret
-        # Once one way has been judged by what follows it, the others must be too.
+        # Once one candidate has been charged for its next step, its alternatives must be charged
+        # too, or the comparison would favour them.
         tolerated = 0 if self.tried else DEAD_END * self.fusion.nats_a_hard_word
         if regret <= max(following.counted_regret, tolerated):
             return False
-        self.fusion.set_back(self.choice, regret - following.counted_regret)
+        self.fusion.penalize(self.choice, regret - following.counted_regret)
         following.counted_regret = regret
         self.tried[self.choice] = following
         if len(self.tried) > RETRIES_A_STEP:
@@ -96,11 +100,11 @@ class Decoder:
                 continue
             prefix = self.extend(step, step.choice)
             pending.append(step)
-            # Going back beyond the start of a word doubles the steps lost, and gains little.
+            # Backtracking past the start of a word doubles the wasted LLM steps for little gain.
             starts_word = step.top_k.token_bytes[step.choice].startswith(b" ")
             while len(pending) > min(revocable, 1 if starts_word else revocable):
                 yield self._settle(pending.popleft())
-            # After a token that has been tried, the candidates are already here.
+            # If this token was tried before, the step after it is reused.
             step = step.tried.get(step.choice)
         for step in pending:
             yield self._settle(step)
@@ -148,7 +152,7 @@ class Decoder:
         return Choice(self.extend(step, index), shortfall)
 
     async def _run_ahead(self, step: Step) -> None:
-        # The paper's fusion overrules the LLM too often for guessing to pay.
+        # The paper's fusion overrules the LLM so often that most prefetches would be wasted.
         if self.llm.runs_ahead and self.fusion.lazy and step.fusion.needs_costs:
             guess = self.extend(step, step.fusion.leader)
             if not guess.finish_reason:

@@ -15,11 +15,12 @@ from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.sampling import derived_seed
 from onlevel_orchestrator.task import Task
 
-# In nats below the LLM's favourite token. One that control forces from further down is often false
-# or ungrammatical.
+# A sentence is abandoned if control forces a token more than this many nats below the top logit,
+# because such sentences are often false or ungrammatical.
 MAX_SHORTFALL = 1.0
 ATTEMPTS_A_SENTENCE = 2
-# Half a word can look like two hard ones: 朝ごは is read as 朝, ご and は.
+# The last words of a sentence in progress are not judged yet, because half a word can look like two
+# hard ones: 朝ごは is read as 朝, ご and は.
 UNFINISHED_WORDS = 2
 
 
@@ -29,7 +30,10 @@ class Elaboration:
     meaning: Meaning
 
     async def next_sentence(self, decoder: Decoder, reply: Prefix) -> Prefix | None:
-        """The reply with one more sentence, or finished if the LLM is. None if no attempt works."""
+        """Returns the reply with one more sentence, or marked finished if the LLM ends it.
+
+        Returns None if every attempt at the sentence is rejected.
+        """
         lesson, seed = self.task.lesson, self.task.options.seed
         step = await decoder.step(reply, seed)
         if not step.top_k.token_bytes[step.fusion.uncontrolled]:
@@ -46,7 +50,11 @@ class Elaboration:
     async def accepted(
         self, choices: AsyncGenerator[Choice], start: Prefix, said: str, allowance: int = 0
     ) -> Prefix | None:
-        """The sentence after `start`, if it is plausible, whole, new and within the allowance."""
+        """Decodes one sentence after `start`, and returns the longer prefix, or None to reject it.
+
+        The sentence must be plausible, complete and not a repeat. It may have up to `allowance`
+        hard words that are not already in `said`.
+        """
         lesson, longer, sentence = self.task.lesson, start, ""
         taught = lesson.hard_lemmas(said)
 

@@ -9,23 +9,24 @@ from onlevel_orchestrator.options import Options
 from onlevel_orchestrator.sampling import Floats
 from onlevel_runtime.scores import HARD_WORD
 
-Pricer: TypeAlias = Callable[[list[int]], Awaitable[Sequence[float]]]
-"""Candidates' indices to their costs, in hard words."""
+CostFunction: TypeAlias = Callable[[list[int]], Awaitable[Sequence[float]]]
+"""Takes candidates' indices, and returns their costs in hard words."""
 
 
 class Fusion:
-    """Samples from softmax((λa + (1-λ)x) / ((1-λ)T)), which leaves the LLM's temperature be.
+    """Samples from softmax((λa + (1-λ)x) / ((1-λ)T)), so λ does not change the temperature.
 
-    The winner has the highest total: weighted logit + weighted score + T * noise.
+    This uses the Gumbel-max trick: the winner has the highest total of weighted logit + weighted
+    score + T * noise.
     """
 
     lazy = True
-    """Costs are never negative, so only the candidates that may win need one."""
+    """Whether only the candidates that can still win are scored. This needs non-negative costs."""
 
     def __init__(
-        self, logits: Floats, noise: Floats, options: Options, price: Pricer | None
+        self, logits: Floats, noise: Floats, options: Options, costs_of: CostFunction | None
     ) -> None:
-        logit_weight, score_weight = self._weights(options.fusion_lambda if price else 0)
+        logit_weight, score_weight = self._weights(options.fusion_lambda if costs_of else 0)
         self.nats_a_hard_word = -HARD_WORD * score_weight
         self._logits = logits
         survivors = np.isfinite(logits)
@@ -35,7 +36,7 @@ class Fusion:
         """The token that the LLM would choose by itself."""
         self._uncontrolled_total = float(self._totals.max())
         self._unscored = survivors & (score_weight > 0 and survivors.sum() > 1)
-        self._price = price
+        self._costs_of = costs_of
 
     @staticmethod
     def _weights(fusion_lambda: float) -> tuple[float, float]:
@@ -70,8 +71,8 @@ class Fusion:
         """How many nats less likely the LLM finds a candidate than its favourite."""
         return float(self._logits.max() - self._logits[index])
 
-    def set_back(self, index: int, nats: float) -> None:
-        """Count against a candidate what it turned out to cost at the next step."""
+    def penalize(self, index: int, nats: float) -> None:
+        """Lowers a candidate's total by the cost that it turned out to cause at the next step."""
         self._totals[index] -= nats
 
     def keep_only(self, indices: list[int]) -> None:
@@ -85,8 +86,8 @@ class Fusion:
         return ahead[:width]
 
     async def _add_costs(self, indices: list[int]) -> None:
-        assert self._price
-        self._totals[indices] -= self.nats_a_hard_word * np.array(await self._price(indices))
+        assert self._costs_of
+        self._totals[indices] -= self.nats_a_hard_word * np.array(await self._costs_of(indices))
         self._unscored[indices] = False
 
 

@@ -12,10 +12,10 @@ from onlevel_meter.meter import Meter
 from onlevel_meter.report import Report, Word
 from onlevel_meter.sentences import split_sentences
 
-# They travel with every Predict call, so only the latest count.
+# The learner's own words are sent with every Predict call, so only the latest ones are kept.
 MAX_OWN_WORDS = 300
-# A message with more is quoting a text that the learner wants explained, not written back.
-# Then only the word that it repeats most, which is likely the one asked about, counts as theirs.
+# A message with more hard words than this is probably quoting a text that the learner wants
+# explained. Only its most repeated hard word, likely the one asked about, then counts as known.
 HARD_WORDS_A_MESSAGE = 4
 
 
@@ -30,7 +30,8 @@ def _own_words(meter: Meter, learner: Learner, message: str) -> list[str]:
     words = meter.score(message, learner).words
     hard = Counter(word.lemma for word in words if word.missed)
     topic = hard.most_common(1 if len(hard) > HARD_WORDS_A_MESSAGE else None)
-    # Names and loanwords are not missed, but control steers around those it has not been told of.
+    # The meter does not count names and loanwords as hard, but the predictor would still penalize
+    # them unless they are listed as allowed.
     guessed = (w for w in words if not w.missed and (not w.level or learner.lacks(w.level)))
     return [lemma for lemma, _ in topic] + [word.lemma for word in guessed]
 
@@ -57,7 +58,11 @@ class Lesson:
         return frozenset(word.lemma for *_, word in self.read(text) if self.learner.misses(word))
 
     def learner_after(self, text: str) -> Learner:
-        """Who the next token is written for: one step up, until `text` has its new words."""
+        """The learner to score the next token for.
+
+        This is one level up until `text` has used its quota of new words. After that it is the
+        original learner, with those new words allowed.
+        """
         if not self._limit:
             return self.learner
         words = (word for part in split_sentences(text) for word in self._new_in_sentence(part))

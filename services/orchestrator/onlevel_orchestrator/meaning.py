@@ -18,7 +18,8 @@ KEY_WORD_ZIPF = 4.5
 ANSWER_SENTENCES = 2
 # A message of this many sentences sets out a problem, whose answer may come anywhere in the reply.
 LONG_MESSAGE_SENTENCES = 3
-# A sentence of the app's with more hard words than this is background, not a fact to pass on.
+# A system-message sentence with more hard words than this is treated as background. Of its words,
+# only list items count as facts that the reply must keep.
 HARD_WORDS_A_FACT = 4
 
 _ASKS_WHY = re.compile(r"\bwhy\b|どうして|なぜ", re.IGNORECASE)
@@ -43,11 +44,11 @@ class Meaning:
         stated = "\n".join(turn.content for turn in conversation if turn.role == "system")
         sentences = split_sentences(stated)
         words = (word for part in sentences for *_, word in lesson.read(part))
-        self._stated = {word.lemma for word in words if self._is_telling(word)} - self._asked
+        self._stated = {word.lemma for word in words if self._is_informative(word)} - self._asked
         self._facts = {fact for part in sentences for fact in self._facts_in(part)} - self._asked
 
     def answers(self, reply: str) -> bool:
-        """Whether these whole sentences have got to the point, so that the rest is elaboration."""
+        """Whether `reply`, which ends at a sentence boundary, already contains the answer."""
         if _IN_A_LIST.search(reply) or _has_open_bracket(reply):
             return False
         first, *others = split_sentences(reply)
@@ -78,7 +79,7 @@ class Meaning:
         )
 
     def unsaid_facts(self, reply: str) -> set[str]:
-        """The lemmas from the app's messages that control may not leave out, less those said."""
+        """The lemmas from the app's system messages that `reply` must keep but still lacks."""
         if not self._stated:
             return set()
         said = self._lemmas(reply)
@@ -99,11 +100,11 @@ class Meaning:
 
     def _facts_in(self, sentence: str) -> Iterator[str]:
         tokens = self._lesson.read(sentence)
-        telling = [token for token in tokens if self._is_telling(token[2])]
+        informative = [token for token in tokens if self._is_informative(token[2])]
         if len(self._lesson.hard_lemmas(sentence)) <= HARD_WORDS_A_FACT:
-            yield from (word.lemma for *_, word in telling)
+            yield from (word.lemma for *_, word in informative)
         # "Peanuts and shrimp" must not become "peanuts", however long the sentence is.
-        for (_, end, one), (start, _, other) in pairwise(telling):
+        for (_, end, one), (start, _, other) in pairwise(informative):
             if _LIST_JOINT.fullmatch(sentence, end, start):
                 yield from (one.lemma, other.lemma)
 
@@ -114,7 +115,7 @@ class Meaning:
             return True
         return word.is_noun and word.zipf < KEY_WORD_ZIPF
 
-    def _is_telling(self, word: Lexeme) -> bool:
+    def _is_informative(self, word: Lexeme) -> bool:
         if word.kind is Kind.GRAMMAR:
             return word.lemma[0].isnumeric()
         return word.zipf < SPECIFIC_ZIPF or self._lesson.learner.misses(word)

@@ -1,4 +1,4 @@
-"""A reply as far as some token. Searches branch from one freely, since it never changes."""
+"""An immutable partial reply, so that a search can branch from it or backtrack to it."""
 
 import codecs
 from dataclasses import dataclass, replace

@@ -15,7 +15,7 @@ EXAMPLE_WORDS = 150
 def with_tutor_prompt(
     messages: Sequence[Message], level: Level, meter: Meter, parts: Sequence[str] = ("tutor",)
 ) -> list[Message]:
-    """The conversation under one system message: those parts of the tutor's, then the app's own."""
+    """Prepends one system message: the named `parts` of prompts.toml, then the app's own."""
     if not parts:
         return list(messages)
     language = WORDING[level.language]
@@ -30,7 +30,10 @@ def with_tutor_prompt(
 
 
 def task_prompt(name: str, language: Language, *inputs: str) -> list[Message]:
-    """A side task, with its examples as chat turns. Small models follow those, not instructions."""
+    """Builds the few-shot prompt for an auxiliary task, such as rewording or glossing.
+
+    The examples are chat turns, because small models follow those better than instructions.
+    """
     task = WORDING[language][name]
     messages = [Message(role="system", content=task["instruction"])]
     for *given, answer in task["examples"]:

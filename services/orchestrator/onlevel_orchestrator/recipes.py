@@ -44,5 +44,5 @@ RECIPES: dict[Method | Preset, Recipe] = {
 
 
 def recipe_for(options: Options) -> Recipe:
-    """Only `fudge` has a λ, and its preset says what to do with it. At λ = 0 it is `baseline`."""
+    """`fudge` with λ > 0 is looked up by preset. At λ = 0 it has the same recipe as `baseline`."""
     return RECIPES[options.preset if options.fusion_lambda else options.method]

@@ -15,7 +15,7 @@ MAX_REWORDED_SENTENCES = 8
 
 
 async def sentence_by_sentence(task: Task, draft: Prefix) -> Prefix:
-    """The draft, reworded. It ends where the answer has been given and a sentence stays hard."""
+    """Rewords the draft, and cuts it at the first sentence after the answer that stays hard."""
     task.control_kind = "sentence"
     meaning = await asyncio.to_thread(Meaning, task.lesson, task.conversation)
     rewording, hard_lemmas = Rewording(task, meaning), task.lesson.hard_lemmas

@@ -16,7 +16,8 @@ from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.prompts import WORDING, task_prompt
 from onlevel_orchestrator.task import NO_ROOM, Task
 
-# In nats below the LLM's favourite token. Where no easy token is this likely, the hard one stays.
+# Only tokens within this many nats of the top logit can be chosen, so a hard word with no likely
+# substitute stays.
 MAX_SHORTFALL = 2.0
 # A rewording must keep this share of the sentence's easy content words.
 MIN_EASY_WORDS_KEPT = 0.7
@@ -51,7 +52,7 @@ class Rewording:
         return None
 
     async def as_text(self, sentence: str, attempt: int) -> str | None:
-        """The same for an LLM that gives only text, and so can't be fused or given a beginning."""
+        """Rewords a sentence on a text-only server, which supports neither fusion nor a prefix."""
         limit = self.task.options.max_tokens
         reworded = await self._ask(sentence, sentence, Prefix(), limit, attempt)
         text = reworded.text.strip()

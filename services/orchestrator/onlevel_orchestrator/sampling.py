@@ -1,4 +1,4 @@
-"""The LLM's side of the fused score: penalties, the nucleus, and noise that makes it a sample."""
+"""Sampling helpers: repetition penalties, top-p filtering and deterministic Gumbel noise."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -47,11 +47,12 @@ def gumbel_noise(seed: int, step: int, token_ids: Sequence[int]) -> Floats:
 
 
 def noise_given_winner(noise: Floats, logits: Floats, temperature: float, winner: int) -> Floats:
-    """Turns Gumbel noise into a draw of the same noise, given that it makes `winner` the sample.
+    """Conditions Gumbel noise on `winner` being the arg-max.
 
     If `winner` is itself a sample from softmax(x / T), the result is plain Gumbel noise again. So
-    fusion samples just as it otherwise would, but seldom parts from the other server's run.
-    This is top-down sampling, from "A* Sampling" by Maddison, Tarlow and Minka (2014).
+    fusion keeps its distribution, but usually agrees with the token that the upstream server
+    sampled, and that server's stream seldom has to be restarted. This is top-down sampling, from
+    "A* Sampling" by Maddison, Tarlow and Minka (2014).
     """
     scaled = logits / temperature
     maximum = noise[winner] + np.logaddexp.reduce(scaled)

@@ -34,7 +34,8 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
     """
     meaning = await asyncio.to_thread(Meaning, task.lesson, task.conversation)
     elaboration = Elaboration(task, meaning)
-    # An answer may never need the predictor. If it is misnamed or down, say so before any text.
+    # The answer may never call the predictor, so this call reports a misnamed or unavailable
+    # predictor before any text is streamed.
     await task.predictor.scores(task.lesson.learner, "", [""])
     async with task.decoder() as decoder:
         if draft := await _text_only_draft(decoder, reply):

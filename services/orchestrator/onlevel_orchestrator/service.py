@@ -1,4 +1,4 @@
-"""Generate, Score and Info."""
+"""The orchestrator service, which implements the Generate, Score and Info calls."""
 
 import asyncio
 from collections.abc import AsyncGenerator

@@ -1,4 +1,4 @@
-"""What a search has to work with: one request, and its ways to the LLM and the predictor."""
+"""The per-request state that a search uses, including its access to the LLM and the predictor."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
@@ -17,8 +17,10 @@ from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.top_k import TopKStream
 
 NO_ROOM = ResourceExhausted, InvalidArgument
-"""What the LLM raises for a prompt if its streams are all taken or its context is too short.
-A reply that is already written is worth more than the question or gloss that it then lacks."""
+"""The errors that the LLM raises when all its streams are in use or a prompt is too long.
+
+Optional steps (rewording, the closing question, glosses) suppress them, so that the reply survives.
+"""
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Task:
     conversation: Sequence[Message]
     """The request's messages, without the tutor prompt."""
     prompt: Sequence[Message]
-    """The same, with it."""
+    """The messages sent to the LLM, including the tutor prompt."""
     options: Options
     lesson: Lesson
     costs: Sequence[CostTerm]
@@ -41,7 +43,7 @@ class Task:
     async def decoder(
         self, messages: Sequence[Message] = (), options: Options | None = None
     ) -> AsyncIterator[Decoder]:
-        """Holds one of the LLM's streams: for the reply, unless other messages are given."""
+        """Opens an LLM stream on the reply's prompt, or on `messages` if they are given."""
         options = options or self.options
         request = Prompt(
             messages=messages or self.prompt,

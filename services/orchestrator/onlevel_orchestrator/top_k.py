@@ -12,10 +12,10 @@ from onlevel.v1.llm_pb2 import DecodeResponse
 from onlevel_orchestrator.ports import Stream
 from onlevel_orchestrator.prefix import Prefix
 
-# A prefetch pauses for this long, so that the other replies in its batch can send theirs before
-# the predictor takes the CPU.
+# After starting a prefetch, a reply waits up to this long, so that other replies can add theirs to
+# the same LLM batch before the predictor takes the CPU.
 PREFETCH_PAUSE_S = 0.003
-# This is a few sentences, since the attempts at one sentence begin with the same tokens.
+# The cache covers a few sentences, because retries of a sentence often begin with the same tokens.
 CACHED_STEPS = 256
 
 TokenIds: TypeAlias = tuple[int, ...]

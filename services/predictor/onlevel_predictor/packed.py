@@ -34,7 +34,8 @@ class PackedModernBert:
         self._rotations = {block.kind: _rotation(model, block.kind) for block in self._blocks}
         on_cuda = self._device.type == "cuda"
         self._run = Graphed(self._forward) if on_cuda else self._forward
-        # Attention spans a whole pack. At this size it stays a small part of the arithmetic.
+        # Attention is quadratic in the length of a pack (the texts concatenated for one pass). At
+        # this size it stays a small part of the computation.
         self._pack_size = 1024 if on_cuda else max(config.hidden_size, 128)
         places = torch.arange(max(self._pack_size, MAX_TOKENS), device=self._device)
         self._nearby = self._mask((places[:, None] - places).abs() <= config.sliding_window)
@@ -64,7 +65,7 @@ class PackedModernBert:
         yield texts[start:]
 
     def _mask(self, visible: Tensor) -> Tensor:
-        """Attention would convert a Boolean mask again in every layer."""
+        """Builds an additive mask once, since SDPA would convert a Boolean one in every layer."""
         return torch.where(visible, 0, -torch.inf).to(self._dtype)
 
     def _forward(self, tokens: Tensor) -> Tensor:
@@ -113,7 +114,7 @@ class _Block:
 
 
 def _paired(qkv: nn.Linear, heads: int) -> nn.Linear:
-    """A copy in which the features that rotate together are neighbours, as in a complex number."""
+    """Copies the QKV layer with each RoPE pair adjacent, so RoPE is one complex multiplication."""
     rows = torch.arange(qkv.out_features).view(3, heads, 2, -1)
     order = torch.cat([rows[:2].transpose(2, 3).flatten(), rows[2].flatten()])
     paired = deepcopy(qkv)
@@ -122,12 +123,12 @@ def _paired(qkv: nn.Linear, heads: int) -> nn.Linear:
 
 
 def _rotation(model: ModernBertForSequenceClassification, kind: str) -> Tensor:
-    """By position, the complex factor for each pair of a token's queries, keys and values."""
+    """The RoPE table: for each position, a complex factor for each feature pair of Q, K and V."""
     positions = torch.arange(MAX_TOKENS, device=model.device)
     cos, sin = model.model.rotary_emb(positions.float(), positions[None], kind)
     one_head = torch.stack([cos[0], sin[0]], -1).chunk(2, 1)[0]
     turns = one_head.repeat(1, model.config.num_attention_heads, 1)
-    # Values are not rotated, and neither is anything at position 0.
+    # Values are not rotated, so they use position 0's factors, which are the identity.
     return torch.cat([turns, turns, turns[:1].expand_as(turns)], 1)
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_CANDIDATES = 256
 MAX_CHARACTERS = 4096
 _LIKELY_MISS = 0.1
-# A smaller penalty is not worth asking the meter about.
+# Scores closer to zero than this are not worth adjusting for the learner's own vocabulary.
 _NEGLIGIBLE = -0.05
 
 
@@ -51,14 +51,15 @@ class PredictorService:
     async def _lexicon(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> PredictResponse:
-        return PredictResponse(scores=self._prices(request, learner, candidates))
+        return PredictResponse(scores=self._lexicon_scores(request, learner, candidates))
 
     async def _modernbert(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> PredictResponse:
         response = await self._classify(request, learner.level, candidates)
         if min(response.scores) < _NEGLIGIBLE and learner != Learner(learner.level):
-            # The classifier knows only levels, so its penalty shrinks as the meter's does.
+            # The classifier knows levels but not this learner's vocabulary. Scale its penalty by
+            # how much that vocabulary reduces the meter's expected number of hard words.
             by_level = self._misses(request, Learner(learner.level), candidates)
             for index, own in enumerate(self._misses(request, learner, candidates)):
                 if by_level[index] > max(own, _LIKELY_MISS):
@@ -68,20 +69,20 @@ class PredictorService:
     async def _both(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> PredictResponse:
-        scores = self._prices(request, learner, candidates)
-        # A word that is surely missed needs no second opinion. Its rivals, which the caller asks
-        # about next, then join the batch that the other replies are waiting for.
+        scores = self._lexicon_scores(request, learner, candidates)
+        # Candidates that the lexicon already scores as a whole hard word skip ModernBERT. The call
+        # then returns at once, so the caller's next candidates can join the pending batch.
         doubtful = [index for index, score in enumerate(scores) if score > HARD_WORD]
         response = PredictResponse()
         if doubtful:
             response = await self._modernbert(request, learner, [candidates[i] for i in doubtful])
         for index, harm in zip(doubtful, response.scores, strict=True):
-            # Both usually see the same hard word, which should not be paid for twice.
+            # Both predictors usually penalize the same word, so take the worse score, not the sum.
             scores[index] = min(scores[index], harm)
         response.scores[:] = scores
         return response
 
-    def _prices(
+    def _lexicon_scores(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> list[float]:
         return [HARD_WORD * misses for misses in self._misses(request, learner, candidates)]

@@ -31,7 +31,7 @@ def weights_fingerprint(name: str) -> str:
         found = sorted((path.name, path.stat()) for path in paths)
         return fingerprint((file, stat.st_size, stat.st_mtime_ns) for file, stat in found)
     config = None
-    # A mistyped folder is no valid hub name either. Loading it will say so.
+    # A mistyped path is an invalid hub name too. The loader reports that with a better message.
     with suppress(ValueError):
         config = try_to_load_from_cache(name, "config.json")
     return fingerprint([name, isinstance(config, str) and Path(config).parent.name])

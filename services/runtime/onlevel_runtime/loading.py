@@ -1,4 +1,4 @@
-"""What to say when a model can't be loaded."""
+"""Turns model loading failures into errors that tell the user what to do."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -9,8 +9,8 @@ import torch
 
 Result = TypeVar("Result")
 
-# OpenMP gives each thread that computes a team of its own, and once the teams outnumber the cores
-# it puts them to sleep between operations. That adds a third to a step, so one thread computes.
+# All torch work runs on one thread. OpenMP creates a worker pool for each calling thread, and once
+# the workers outnumber the cores they sleep between operations, which adds a third to a step.
 TORCH_THREAD = ThreadPoolExecutor(max_workers=1)
 
 

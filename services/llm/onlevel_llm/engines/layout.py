@@ -33,8 +33,8 @@ class ModelShape:
     """One head's keys and values in one layer, for the context that the engine must reserve."""
 
     def gib_a_gpu(self, tensor: int, pipeline: int) -> float:
-        """What the fullest GPU holds."""
-        # As vLLM deals them: spare layers go backwards from the last stage but one.
+        """The GiB of weights and KV cache on the most heavily loaded GPU."""
+        # As in vLLM, leftover layers go one to a stage, backwards from the second-to-last stage.
         even, spare = divmod(self.layers, pipeline)
         stages = [even + (pipeline - 1 - spare <= n < pipeline - 1) for n in range(pipeline)]
         kv_bytes = self.kv_head_bytes * max(self.kv_heads // tensor, 1)
@@ -73,7 +73,7 @@ def check_layout(name: str, settings: LlmSettings) -> None:
 
 
 def read_shape(name: str, settings: LlmSettings) -> ModelShape:
-    """Where the config leaves a size open, takes the least: what fits must not be refused."""
+    """Reads sizes from the config. Unknown ones get a lower bound, so no model that fits fails."""
     with loading(name, "--model"), torch.device("meta"):
         whole = AutoConfig.from_pretrained(
             name, revision=settings.vllm.get("revision"), trust_remote_code=False
@@ -140,7 +140,8 @@ def _alternatives(shape: ModelShape, gpus: int, usable_gib: float | None) -> str
         if tensor * pipeline <= MOST_GPUS_SUGGESTED
         and not shape.objection(tensor, pipeline, usable_gib)
     ]
-    # Nearest to the GPUs asked for; then fewer before more, and the lowest latency first.
+    # Sort by distance from the requested GPU count, then by fewer GPUs, then by fewer pipeline
+    # stages, which gives lower latency.
     working.sort(key=lambda pair: (abs(pair[0] * pair[1] - gpus), pair[0] * pair[1], pair[1]))
     layouts = "; ".join(
         f"tensor_parallel={tensor}, pipeline_parallel={pipeline} "

@@ -21,7 +21,7 @@ from onlevel_llm.engines.llama_cpp.library import llama
 from onlevel_llm.hub import fetch_weights, read_json
 from onlevel_runtime.fingerprints import fingerprint, weights_fingerprint
 
-# Raise this when the same model and dtype should give another file.
+# Increment this when the conversion's output changes, to invalidate cached GGUF files.
 CONVERSION_VERSION = 1
 # Smaller models lose too much at 4 bits, so `auto` gives them 8.
 MIN_PARAMETERS_FOR_4_BITS = 10**9
@@ -133,7 +133,7 @@ def _tensor_type(name: str, shape: tuple[int, ...], dtype: str, layers: int) -> 
 
 
 def _interleaved(stored: np.ndarray, heads: int, rows: int) -> np.ndarray:
-    """transformers rotates a head's two halves together, and llama.cpp neighbouring rows."""
+    """Reorders rows for RoPE: transformers pairs a head's two halves, llama.cpp adjacent rows."""
     return stored.reshape(heads, 2, rows // heads // 2, -1).swapaxes(1, 2).reshape(stored.shape)
 
 

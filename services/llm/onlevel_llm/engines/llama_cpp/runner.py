@@ -13,7 +13,7 @@ from onlevel_llm.engines.llama_cpp.library import last_error, llama, metadata
 from onlevel_llm.prefix_cache import PrefixCache, longest_prefix
 from onlevel_settings.llm import LlmSettings
 
-# llama.cpp fills its whole KV cache with zeros, so unused cells would take real memory.
+# The KV cache starts small, because llama.cpp zero-fills it and so unused cells take real memory.
 INITIAL_KV_CELLS = 1024
 # This is llama.cpp's own limit.
 MAX_SEQUENCES = 256
@@ -71,7 +71,8 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
             self.prefix_cache.add(_Saved(sequence.token_ids.copy(), state))
         self._truncate(sequence, 0)
         if not self.sequences:
-            # Rounding depends on the order of the cells, so an idle engine always starts alike.
+            # Floating-point rounding depends on the cells' order. Clearing the cache when idle
+            # makes a repeated request give the same logits.
             llama.llama_memory_clear(self._memory, False)
 
     def _start(self, token_ids: list[int]) -> _Sequence | None:
@@ -165,7 +166,10 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
 
 
 def _longrope_limit(model: int) -> int:
-    """In a larger KV cache, llama.cpp gives a LongRoPE model other positions. 0 for others."""
+    """The largest KV cache, in tokens, for a LongRoPE model, or 0 for other models.
+
+    With a cache larger than the original context, llama.cpp changes such a model's RoPE scaling.
+    """
     scaling = f"{metadata(model, 'general.architecture')}.rope.scaling"
     if metadata(model, f"{scaling}.type") in ("yarn", "linear"):
         return 0

@@ -24,8 +24,9 @@ def sampled_steps(content: str, entries: list[Json], top_k: int) -> Iterator[Sam
         for entry, spelling in zip(entries, spellings, strict=True):
             yield _step(str(spelling), entry, top_k)
     elif content:
-        # Several tokens spelled one character, so they count as one token with the first's odds.
-        # Some servers report only the last of them, and its rivals are then not whole characters.
+        # Several tokens make up one character, so they are merged into one step with the first
+        # token's log-probability. Some servers report only the last token, whose alternatives are
+        # then partial characters.
         yield _step(content, entries[0] if entries else {"logprob": 0.0}, top_k)
 
 

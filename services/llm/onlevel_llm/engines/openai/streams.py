@@ -1,4 +1,4 @@
-"""One reply from another server: token by token where it can be steered, and else whole."""
+"""Streams from an upstream server: token by token if it can be steered, otherwise a whole reply."""
 
 import re
 import zlib
@@ -10,11 +10,12 @@ from onlevel.v1.llm_pb2 import Completion, DecodeResponse, Prompt
 from onlevel_llm.engines.openai.candidates import Sampled, end_of_reply, sampled_steps
 from onlevel_llm.engines.openai.upstream import Json, Upstream
 
-# How often a stream that was cut, or a reply that was empty, is asked for in all.
+# The total number of attempts when the server's stream is cut off or its reply is empty.
 ATTEMPTS = 3
-# The server writes at most this much unasked, in case the caller has turned to something else.
+# One upstream request (a "run") generates at most this many tokens, which bounds the wasted work if
+# the caller stops reading.
 RUN_TOKENS = 64
-# The server refuses a prompt that is too long itself.
+# No context limit is applied here, because the upstream server enforces its own.
 NO_LIMIT = 2**31
 
 # The server applies the chat template, and would read these in a message as control tokens.
@@ -40,7 +41,7 @@ def continuation(messages: list[Json], text: str) -> Json:
 
 
 class SteeredStream:
-    """The server writes on by itself, until the caller chooses a token other than its own."""
+    """Reads the server's sampled tokens, and restarts its request when the caller picks another."""
 
     def __init__(self, upstream: Upstream, prompt: Prompt, most_candidates: int) -> None:
         self._upstream = upstream

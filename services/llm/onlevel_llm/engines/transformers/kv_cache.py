@@ -108,7 +108,8 @@ def attend(
     outputs = []
     for segment, own, new in zip(segments, queries, news, strict=True):
         keys, values = segment.cache.extend(module.layer_idx, segment.start, new).unbind()
-        # Heads that share keys pose as one head with more queries: five times faster on a CPU.
+        # Query heads that share a KV head (GQA) are reshaped into one head with more queries, which
+        # is five times faster on a CPU.
         grouped = own.reshape(1, keys.shape[1], -1, own.shape[3])
         mask = segment.mask(grouped, sliding_window)
         if softcap or s_aux is not None:

@@ -12,7 +12,7 @@ from onlevel_llm.hub import announce_download
 from onlevel_llm.local_model import LocalModel
 from onlevel_settings.llm import LlmSettings
 
-# The most of one prompt that a step takes, so that the replies in progress keep moving.
+# The prefill chunk size, which keeps a long prompt from stalling the streams that are decoding.
 PROMPT_PIECE_TOKENS = 512
 
 
@@ -35,7 +35,8 @@ def engine_arguments(name: str, settings: LlmSettings) -> dict[str, Any]:
         "max_logprobs": MAX_TOP_K,
         "logprobs_mode": "raw_logits",
         "skip_tokenizer_init": True,
-        # Both run ahead on tokens of vLLM's own choosing.
+        # Both features decode ahead from vLLM's own samples, but here the orchestrator picks
+        # tokens.
         "async_scheduling": False,
         "speculative_config": None,
     }
@@ -55,7 +56,7 @@ def load(name: str, settings: LlmSettings) -> LocalModel:
 
 def start(name: str, settings: LlmSettings) -> BatchedEngine:
     arguments = engine_arguments(name, settings)
-    os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"  # Or vLLM would step by itself.
+    os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"  # Otherwise vLLM runs its own step loop.
     os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")  # gRPC can't be forked.
     os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")

@@ -57,7 +57,8 @@ class VllmRunner:
         self.kv_cache_tokens: int = (cache.num_blocks - 1) // len(sizes) * self.kv_block_tokens
         self.failure: str | None = None
         self.vllm.model_executor.register_failure_callback(self._fail)
-        # A state or a sliding window has overwritten what an earlier position would need.
+        # Recurrent state and sliding windows discard earlier positions, so such models can't be
+        # rewound in place.
         self._forgets = model.is_hybrid or model.is_attention_free or model.get_sliding_window()
         self._sessions: dict[Hashable, _Session] = {}
         self._unanswered: dict[str, _Session] = {}
@@ -130,7 +131,8 @@ class VllmRunner:
             request_id, tokens_input(token_ids), _ONE_STEP, ("generate",), resumable=True
         )
         request.external_req_id = request_id
-        # Both ends append to the request's token list, so in one process each needs its own.
+        # The output processor and the engine core both append to the request's token list. They
+        # share a process here, so each needs its own copy.
         twin = copy.copy(request)
         twin.prompt_token_ids = list(token_ids)
         self.vllm.output_processor.add_request(twin, None)
