@@ -17,13 +17,14 @@ from onlevel_meter.levels import Level
 from onlevel_meter.sentences import current_sentence
 from onlevel_orchestrator.options import Options
 from onlevel_runtime.loading import loading
-from onlevel_runtime.models import choose_device
+from onlevel_runtime.models import choose_device, choose_dtype
 
 
 def _load(kind: Any, name: str, dtype: str, option: str) -> tuple[Any, Any]:
+    device = choose_device("auto")
     with loading(name, option):
         model = kind.from_pretrained(
-            name, dtype=dtype, device_map=choose_device("auto"), trust_remote_code=False
+            name, dtype=choose_dtype(dtype, device), device_map=device, trust_remote_code=False
         )
         return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 

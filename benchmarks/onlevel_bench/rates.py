@@ -62,7 +62,7 @@ async def paper(rig: Rig) -> None:
 
 
 async def embedded(rig: Rig) -> None:
-    plain = await on_torch_thread(Transformers, rig.settings.llm.models["en"], "bfloat16")
+    plain = await on_torch_thread(Transformers, rig.settings.llm.models["en"], "auto")
     generate = rig.services(rig.llm()).orchestrator.generate
 
     async def theirs(number: int) -> list[Sample]:

@@ -28,10 +28,8 @@ class Endless:
     async def open(self, prompt: Prompt) -> AsyncIterator[_Stream]:
         async def step(reply_ids: list[int], reply_text: str) -> DecodeResponse:
             top_k = await stream.candidates(reply_ids, reply_text)
-            if b"" in (tokens := list(top_k.token_bytes)):
-                if top_k.HasField("sampled_index"):
-                    top_k.sampled_index -= tokens[: top_k.sampled_index].count(b"")
-                    top_k.sampled_index %= len(tokens) - tokens.count(b"")
+            if b"" in (tokens := list(top_k.token_bytes)) and any(tokens):
+                top_k.ClearField("sampled_index")
                 for index in reversed([at for at, token in enumerate(tokens) if not token]):
                     del top_k.token_ids[index], top_k.logits[index], top_k.token_bytes[index]
             return top_k

@@ -47,6 +47,10 @@ def chat(
     seed: Annotated[int | None, typer.Option(help="Default: random.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="Default: 256.")] = None,
     new_words: Annotated[int, typer.Option(help="Words from the next level to let in.")] = 0,
+    system: Annotated[str | None, typer.Option(help="A system message of your own.")] = None,
+    tutor_prompt: Annotated[
+        bool, typer.Option(help="Whether the tutor prompt comes first.")
+    ] = True,
     compare: Annotated[
         bool, typer.Option("--compare", help="Also show the uncontrolled reply.")
     ] = False,
@@ -73,6 +77,7 @@ def chat(
         seed=seed,
         max_tokens=max_tokens,
         new_words=new_words,
+        tutor_prompt=tutor_prompt,
         vocabulary=flags.read_vocabulary(language, known, unknown, known_only, learned_only, field),
     )
 
@@ -80,7 +85,7 @@ def chat(
         generate = _connect(
             server, llm_address, {"model": model, "remote_model": remote_model}, checkpoint
         )
-        history: list[Message] = []
+        history = [Message(role="system", content=system)] if system else []
         for said in [message] if message is not None else iter(_ask, None):
             asked = [*history, {"role": "user", "content": said}]
             request = generate_request(asked, level, **options)  # type: ignore[arg-type]

@@ -54,6 +54,8 @@ class Settings(BaseSettings):
     """How long a caller may leave a stream unread, or without its next token."""
     drain_s: float = 30
     sudachi_dictionary: Literal["core", "full"] = "core"
+    tutor_prompts: dict[Literal["en", "ja"], str] = Field(default_factory=dict)
+    """By language, wording to use in place of onlevel's tutor prompt."""
     llm: LlmSettings = LlmSettings()
     predictor: PredictorSettings = PredictorSettings()
 

@@ -136,3 +136,27 @@ def test_a_closed_connection_stops_the_generation(tiny_server, post, grpc, chat,
     calls = wait_until(lambda: [c for c in tiny_server.log("call") if c["request_id"] == name])
     assert [call["code"] for call in calls] == ["CANCELLED"]
     assert (grpc.info().open_replies, grpc.info().open_llm_streams) == (0, 0)
+
+
+def test_one_model_can_be_looked_up(openai):
+    assert openai.models.retrieve("onlevel-N5").id == "onlevel-n5"
+    with pytest.raises(NotFoundError, match="onlevel-a1"):
+        openai.models.retrieve("gpt")
+
+
+@pytest.mark.parametrize("max_tokens", [32_000, -1])
+def test_limits_meant_for_other_servers_are_clamped(openai, max_tokens):
+    def reply(**fields):
+        body = {"seed": 5, "stop": "e", "method": "baseline", **fields}
+        return openai.chat.completions.create(model="onlevel-a1", messages=HELLO, extra_body=body)
+
+    assert reply(max_tokens=max_tokens, top_k=64).choices == reply().choices
+
+
+def test_the_tutor_prompt_can_be_left_out(openai):
+    def prompt_tokens(**fields):
+        body = SHORT | fields
+        create = openai.chat.completions.create
+        return create(model="onlevel-a1", messages=HELLO, extra_body=body).usage.prompt_tokens
+
+    assert prompt_tokens(tutor_prompt=False) == prompt_tokens(method="plain") < prompt_tokens()

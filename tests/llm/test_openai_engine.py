@@ -12,8 +12,9 @@ import pytest
 from ggufs import write_gguf
 from llm.remote_contract import RemoteContract, ask, orchestrator_for
 from models import CHAT_MODEL
-from onlevel import make_vocabulary
+from onlevel import Client, make_vocabulary
 from onlevel.errors import FailedPrecondition, ResourceExhausted, Unavailable
+from processes import serving
 
 LLAMA_SERVER = """
 import sys, xllamacpp
@@ -161,6 +162,20 @@ async def test_a_cut_stream_goes_on_from_where_it_stopped(server):
     reply = await ask(orchestrator_for(server.url), preset="tokenwise")
     assert (reply.text, reply.control) == ("It is good.", "token")
     assert server.requests[-1][1]["messages"][-1] == {"role": "assistant", "content": "It is"}
+
+
+def test_it_can_be_the_llm_of_another_process(server):
+    server.probe = steerable
+    server.answer = in_turn(chunks("It", " is"), chunks(" good", ".", finish="stop"))
+    with (
+        serving("llm", "--model", server.url, "--remote-model", "theirs") as llm,
+        serving("orchestrator", "--llm-address", llm.address) as orchestrator,
+        Client(orchestrator.address) as client,
+    ):
+        assert client.generate("Hi", "A1", preset="tokenwise").text == "It is good."
+        assert client.info().control["en"] == "token"
+    body = server.requests[-1][1]
+    assert (body["model"], body["messages"][-1]["content"]) == ("theirs", "It is")
 
 
 async def test_the_first_part_of_a_character_is_not_taken_for_the_end(server):

@@ -26,10 +26,11 @@ class ScriptedLlm:
     def __init__(self, script, reworded=None):
         self.scripts = {"After the": f"Q:{QUESTION}", "Give the": "a made-up thing"}
         self.scripts |= {"Say each": reworded or script, "": script}
-        self.tokens = [""]
+        self.tokens, self.prompts = [""], []
 
     @asynccontextmanager
     async def open(self, prompt):
+        self.prompts.append([message.content for message in prompt.messages])
         system = prompt.messages[0].content
         script = next(text for start, text in self.scripts.items() if system.startswith(start))
         stream = copy(self)
@@ -111,6 +112,11 @@ CASES = {
         "It is a{ parrot| cat:-0.1}.",
         {"preset": "tokenwise"},
         "It is a cat.",
+    ),
+    "a reply to the app's own prompt is controlled, but never cut short": (
+        "It is a parrot. Parrots eat seeds. They are{ enormous| big:-0.5}.",
+        {"tutor_prompt": False},
+        "It is a parrot. Parrots eat seeds. They are big.",
     ),
     "a hard aside is cut": ("It is wax, which is a flammable substance.", {}, "It is wax."),
     "an easy aside stays": ("It is wax, which is white.", {}, "It is wax, which is white."),
@@ -247,3 +253,17 @@ async def test_every_hard_word_has_a_meaning_and_the_models_are_marked():
     parrot, zorblat = reply.hard_words
     assert ("bird" in parrot.gloss, parrot.gloss_from_model) == (True, False)
     assert (zorblat.gloss, zorblat.gloss_from_model) == ("a made-up thing", True)
+
+
+@pytest.mark.parametrize(
+    ("tutor_prompt", "expected"),
+    [(None, 'Teach a beginner at A1, as in {"a": 1}.\n\nBe Mia.'), (False, "Be Mia.")],
+)
+async def test_the_tutor_prompt_can_be_reworded_or_left_out(tutor_prompt, expected):
+    wording = {"en": 'Teach {reader} at {level}, as in {"a": 1}.'}
+    services = Services(load_settings(tutor_prompts=wording))
+    vars(services).update(llm=(llm := ScriptedLlm("Hello.")), learners=LEARNERS)
+    messages = [{"role": "system", "content": "Be Mia."}, {"role": "user", "content": "Hi"}]
+    request = generate_request(messages, "A1", predictor="lexicon", tutor_prompt=tutor_prompt)
+    assert [piece async for piece in services.orchestrator.generate(request)][-1].reply.text
+    assert llm.prompts[0] == [expected, "Hi"]

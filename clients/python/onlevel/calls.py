@@ -36,6 +36,7 @@ class GenerateOptions(TypedDict, total=False):
     frequency_penalty: float
     vocabulary: Vocabulary | None
     new_words: int
+    tutor_prompt: bool | None
 
 
 def generate_request(

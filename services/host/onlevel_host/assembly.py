@@ -40,5 +40,10 @@ class Services:
         max_replies, run_ahead = self.settings.max_replies, self.settings.run_ahead
         predictor = self.settings.predictor
         paths = filter(None, [predictor.english.path, predictor.japanese.path])
-        build = fingerprint([code_fingerprint(), predictor, *map(weights_fingerprint, paths)])
-        return Orchestrator(self.llm, self.predictor, self.learners, max_replies, run_ahead, build)
+        prompts = {str(language): text for language, text in self.settings.tutor_prompts.items()}
+        build = fingerprint(
+            [code_fingerprint(), prompts, predictor, *map(weights_fingerprint, paths)]
+        )
+        return Orchestrator(
+            self.llm, self.predictor, self.learners, max_replies, run_ahead, prompts, build
+        )

@@ -33,12 +33,14 @@ _IN_A_LIST = re.compile(r"(?:[:：]|^ *(?:\d+[.)．]|[-*•・]).*)\s*\Z", re.MU
 class Meaning:
     """Reading a long conversation takes a while, so build this off the event loop."""
 
-    def __init__(self, lesson: Lesson, conversation: Sequence[Message]) -> None:
+    def __init__(self, lesson: Lesson, conversation: Sequence[Message], is_tutor: bool) -> None:
         self._lesson = lesson
         self._turns = [turn.content for turn in conversation if turn.role != "system"]
         question = "".join(self._turns[-1:])
         self._asked = self._lemmas(question)
-        self.needs_whole_reply = len(split_sentences(question)) >= LONG_MESSAGE_SENTENCES
+        is_long = len(split_sentences(question)) >= LONG_MESSAGE_SENTENCES
+        # Under an app's own prompt, there is no telling which part of the reply it needs.
+        self.needs_whole_reply = is_long or not is_tutor
         self._is_question = is_question(question.strip())
         self._needs_explaining = bool(_ASKS_WHY.search(question))
         stated = "\n".join(turn.content for turn in conversation if turn.role == "system")

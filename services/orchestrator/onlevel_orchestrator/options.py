@@ -53,6 +53,7 @@ class Options:
     stop: tuple[str, ...] = ()
     seed: int = 0
     new_words: int = 0
+    tutor_prompt: bool = True
     max_shortfall: float = math.inf
     """Tokens more than this many nats below the LLM's favourite are never chosen, as in min-p."""
 
@@ -96,6 +97,7 @@ class Options:
             stop=tuple(filter(None, request.stop)),
             seed=request.seed if request.HasField("seed") else secrets.randbits(31),
             new_words=number("new_words", cls.new_words, 0, MAX_NEW_WORDS),
+            tutor_prompt=request.tutor_prompt or not request.HasField("tutor_prompt"),
         )
 
 

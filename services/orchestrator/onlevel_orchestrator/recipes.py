@@ -1,6 +1,6 @@
 """What each method and preset means: a prompt, a list of costs, and a search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onlevel_orchestrator.costs import (
     CostTerm,
@@ -45,4 +45,5 @@ RECIPES: dict[Method | Preset, Recipe] = {
 
 def recipe_for(options: Options) -> Recipe:
     """`fudge` with λ > 0 is looked up by preset. At λ = 0 it has the same recipe as `baseline`."""
-    return RECIPES[options.preset if options.fusion_lambda else options.method]
+    recipe = RECIPES[options.preset if options.fusion_lambda else options.method]
+    return recipe if options.tutor_prompt else replace(recipe, prompt=())

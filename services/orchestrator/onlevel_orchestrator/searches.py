@@ -32,7 +32,9 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
 
     What comes next depends only on the prefix and the seed, so a reply resumes after any of them.
     """
-    meaning = await asyncio.to_thread(Meaning, task.lesson, task.conversation)
+    meaning = await asyncio.to_thread(
+        Meaning, task.lesson, task.conversation, task.options.tutor_prompt
+    )
     elaboration = Elaboration(task, meaning)
     # The answer may never call the predictor, so this call reports a misnamed or unavailable
     # predictor before any text is streamed.

@@ -1,7 +1,7 @@
 """The orchestrator service, which implements the Generate, Score and Info calls."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from importlib.metadata import version
 
@@ -32,10 +32,12 @@ class Orchestrator:
         learners: Learners,
         max_replies: int,
         run_ahead: bool,
+        tutor_prompts: Mapping[str, str],
         build: str,
     ) -> None:
-        """`build` is a fingerprint of the code and of the predictor's checkpoints."""
+        """`build` is a fingerprint of the code, the prompts and the predictor's checkpoints."""
         self._build = build
+        self._tutor_prompts = tutor_prompts
         self._max_replies = max_replies
         self._run_ahead = run_ahead
         self._llm = llm
@@ -106,7 +108,8 @@ class Orchestrator:
     ) -> AsyncGenerator[api.GenerateResponse]:
         recipe, level = recipe_for(options), options.level
         lesson, vocabulary = await self._lesson(request, options.new_words)
-        messages = with_tutor_prompt(request.messages, level, self._meter, recipe.prompt)
+        wording = self._tutor_prompts.get(level.language)
+        messages = with_tutor_prompt(request.messages, level, self._meter, recipe.prompt, wording)
         task = Task(
             conversation=request.messages,
             prompt=messages,

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from onlevel.v1 import common_pb2 as onlevel_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1donlevel/v1/orchestrator.proto\x12\nonlevel.v1\x1a\x17onlevel/v1/common.proto\"\xfa\x03\n\x0fGenerateRequest\x12%\n\x08messages\x18\x01 \x03(\x0b\x32\x13.onlevel.v1.Message\x12\r\n\x05level\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\x11\n\tpredictor\x18\x04 \x01(\t\x12\x1a\n\rfusion_lambda\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05top_k\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x18\n\x0btemperature\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x12\n\x05top_p\x18\x08 \x01(\x01H\x03\x88\x01\x01\x12\x17\n\nmax_tokens\x18\t \x01(\x05H\x04\x88\x01\x01\x12\x0c\n\x04stop\x18\n \x03(\t\x12\x11\n\x04seed\x18\x0b \x01(\x03H\x05\x88\x01\x01\x12\x0e\n\x06preset\x18\x0c \x01(\t\x12\x18\n\x10presence_penalty\x18\r \x01(\x01\x12\x19\n\x11\x66requency_penalty\x18\x0e \x01(\x01\x12*\n\nvocabulary\x18\x0f \x01(\x0b\x32\x16.onlevel.v1.Vocabulary\x12\x11\n\tnew_words\x18\x10 \x01(\x05\x12$\n\x06resume\x18\x11 \x01(\x0b\x32\x14.onlevel.v1.ProgressB\x10\n\x0e_fusion_lambdaB\x08\n\x06_top_kB\x0e\n\x0c_temperatureB\x08\n\x06_top_pB\r\n\x0b_max_tokensB\x07\n\x05_seed\"+\n\x08Progress\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x11\n\ttoken_ids\x18\x02 \x03(\r\"p\n\x10GenerateResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x11\n\ttoken_ids\x18\x02 \x03(\r\x12\x19\n\x11\x63ompletion_tokens\x18\x03 \x01(\r\x12 \n\x05reply\x18\x04 \x01(\x0b\x32\x11.onlevel.v1.Reply\"\xad\x02\n\x05Reply\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x15\n\rfinish_reason\x18\x02 \x01(\t\x12\x0b\n\x03tmr\x18\x03 \x01(\x01\x12$\n\nhard_words\x18\x04 \x03(\x0b\x32\x10.onlevel.v1.Word\x12#\n\tnew_words\x18\x05 \x03(\x0b\x32\x10.onlevel.v1.Word\x12\x15\n\rprompt_tokens\x18\x06 \x01(\r\x12\x19\n\x11\x63ompletion_tokens\x18\x07 \x01(\r\x12\x0c\n\x04seed\x18\x08 \x01(\x03\x12\x1e\n\x04\x63ost\x18\t \x01(\x0b\x32\x10.onlevel.v1.Cost\x12\x15\n\rvocabulary_id\x18\n \x01(\t\x12\x1f\n\x05words\x18\x0b \x03(\x0b\x32\x10.onlevel.v1.Word\x12\x0f\n\x07\x63ontrol\x18\x0c \x01(\t\"~\n\x04\x43ost\x12\x10\n\x08queue_ms\x18\x01 \x01(\x02\x12\x0e\n\x06llm_ms\x18\x02 \x01(\x02\x12\x14\n\x0cpredictor_ms\x18\x03 \x01(\x02\x12\x10\n\x08total_ms\x18\x04 \x01(\x02\x12\x11\n\tllm_steps\x18\x05 \x01(\r\x12\x19\n\x11scored_candidates\x18\x06 \x01(\r\"\x8a\x01\n\x04Word\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\r\n\x05lemma\x18\x03 \x01(\t\x12\r\n\x05level\x18\x04 \x01(\t\x12\x0e\n\x06missed\x18\x05 \x01(\x08\x12\x0f\n\x07reading\x18\x06 \x01(\t\x12\r\n\x05gloss\x18\x07 \x01(\t\x12\x18\n\x10gloss_from_model\x18\x08 \x01(\x08\"W\n\x0c\x43onstruction\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05level\x18\x04 \x01(\t\x12\x0e\n\x06missed\x18\x05 \x01(\x08\"~\n\x0cScoreRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05level\x18\x02 \x01(\t\x12*\n\nvocabulary\x18\x03 \x01(\x0b\x32\x16.onlevel.v1.Vocabulary\x12%\n\x08messages\x18\x04 \x03(\x0b\x32\x13.onlevel.v1.Message\"\x93\x01\n\rScoreResponse\x12\x0b\n\x03tmr\x18\x01 \x01(\x01\x12\x12\n\ndifficulty\x18\x02 \x01(\x01\x12\x1f\n\x05words\x18\x03 \x03(\x0b\x32\x10.onlevel.v1.Word\x12)\n\x07grammar\x18\x04 \x03(\x0b\x32\x18.onlevel.v1.Construction\x12\x15\n\rvocabulary_id\x18\x05 \x01(\t\"\r\n\x0bInfoRequest\"\xb4\x03\n\x0cInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x34\n\x06models\x18\x02 \x03(\x0b\x32$.onlevel.v1.InfoResponse.ModelsEntry\x12\x0e\n\x06levels\x18\x03 \x03(\t\x12\x0f\n\x07methods\x18\x04 \x03(\t\x12\x14\n\x0copen_replies\x18\x05 \x01(\r\x12\x18\n\x10open_llm_streams\x18\x06 \x01(\r\x12@\n\x0c\x66ingerprints\x18\x07 \x03(\x0b\x32*.onlevel.v1.InfoResponse.FingerprintsEntry\x12\x36\n\x07\x63ontrol\x18\x08 \x03(\x0b\x32%.onlevel.v1.InfoResponse.ControlEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11\x46ingerprintsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0c\x43ontrolEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xd7\x01\n\x13OrchestratorService\x12G\n\x08Generate\x12\x1b.onlevel.v1.GenerateRequest\x1a\x1c.onlevel.v1.GenerateResponse0\x01\x12<\n\x05Score\x12\x18.onlevel.v1.ScoreRequest\x1a\x19.onlevel.v1.ScoreResponse\x12\x39\n\x04Info\x12\x17.onlevel.v1.InfoRequest\x1a\x18.onlevel.v1.InfoResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1donlevel/v1/orchestrator.proto\x12\nonlevel.v1\x1a\x17onlevel/v1/common.proto\"\xa6\x04\n\x0fGenerateRequest\x12%\n\x08messages\x18\x01 \x03(\x0b\x32\x13.onlevel.v1.Message\x12\r\n\x05level\x18\x02 \x01(\t\x12\x0e\n\x06method\x18\x03 \x01(\t\x12\x11\n\tpredictor\x18\x04 \x01(\t\x12\x1a\n\rfusion_lambda\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05top_k\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x18\n\x0btemperature\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x12\n\x05top_p\x18\x08 \x01(\x01H\x03\x88\x01\x01\x12\x17\n\nmax_tokens\x18\t \x01(\x05H\x04\x88\x01\x01\x12\x0c\n\x04stop\x18\n \x03(\t\x12\x11\n\x04seed\x18\x0b \x01(\x03H\x05\x88\x01\x01\x12\x0e\n\x06preset\x18\x0c \x01(\t\x12\x18\n\x10presence_penalty\x18\r \x01(\x01\x12\x19\n\x11\x66requency_penalty\x18\x0e \x01(\x01\x12*\n\nvocabulary\x18\x0f \x01(\x0b\x32\x16.onlevel.v1.Vocabulary\x12\x11\n\tnew_words\x18\x10 \x01(\x05\x12$\n\x06resume\x18\x11 \x01(\x0b\x32\x14.onlevel.v1.Progress\x12\x19\n\x0ctutor_prompt\x18\x12 \x01(\x08H\x06\x88\x01\x01\x42\x10\n\x0e_fusion_lambdaB\x08\n\x06_top_kB\x0e\n\x0c_temperatureB\x08\n\x06_top_pB\r\n\x0b_max_tokensB\x07\n\x05_seedB\x0f\n\r_tutor_prompt\"+\n\x08Progress\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x11\n\ttoken_ids\x18\x02 \x03(\r\"p\n\x10GenerateResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x11\n\ttoken_ids\x18\x02 \x03(\r\x12\x19\n\x11\x63ompletion_tokens\x18\x03 \x01(\r\x12 \n\x05reply\x18\x04 \x01(\x0b\x32\x11.onlevel.v1.Reply\"\xad\x02\n\x05Reply\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x15\n\rfinish_reason\x18\x02 \x01(\t\x12\x0b\n\x03tmr\x18\x03 \x01(\x01\x12$\n\nhard_words\x18\x04 \x03(\x0b\x32\x10.onlevel.v1.Word\x12#\n\tnew_words\x18\x05 \x03(\x0b\x32\x10.onlevel.v1.Word\x12\x15\n\rprompt_tokens\x18\x06 \x01(\r\x12\x19\n\x11\x63ompletion_tokens\x18\x07 \x01(\r\x12\x0c\n\x04seed\x18\x08 \x01(\x03\x12\x1e\n\x04\x63ost\x18\t \x01(\x0b\x32\x10.onlevel.v1.Cost\x12\x15\n\rvocabulary_id\x18\n \x01(\t\x12\x1f\n\x05words\x18\x0b \x03(\x0b\x32\x10.onlevel.v1.Word\x12\x0f\n\x07\x63ontrol\x18\x0c \x01(\t\"~\n\x04\x43ost\x12\x10\n\x08queue_ms\x18\x01 \x01(\x02\x12\x0e\n\x06llm_ms\x18\x02 \x01(\x02\x12\x14\n\x0cpredictor_ms\x18\x03 \x01(\x02\x12\x10\n\x08total_ms\x18\x04 \x01(\x02\x12\x11\n\tllm_steps\x18\x05 \x01(\r\x12\x19\n\x11scored_candidates\x18\x06 \x01(\r\"\x8a\x01\n\x04Word\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\r\n\x05lemma\x18\x03 \x01(\t\x12\r\n\x05level\x18\x04 \x01(\t\x12\x0e\n\x06missed\x18\x05 \x01(\x08\x12\x0f\n\x07reading\x18\x06 \x01(\t\x12\r\n\x05gloss\x18\x07 \x01(\t\x12\x18\n\x10gloss_from_model\x18\x08 \x01(\x08\"W\n\x0c\x43onstruction\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05level\x18\x04 \x01(\t\x12\x0e\n\x06missed\x18\x05 \x01(\x08\"~\n\x0cScoreRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05level\x18\x02 \x01(\t\x12*\n\nvocabulary\x18\x03 \x01(\x0b\x32\x16.onlevel.v1.Vocabulary\x12%\n\x08messages\x18\x04 \x03(\x0b\x32\x13.onlevel.v1.Message\"\x93\x01\n\rScoreResponse\x12\x0b\n\x03tmr\x18\x01 \x01(\x01\x12\x12\n\ndifficulty\x18\x02 \x01(\x01\x12\x1f\n\x05words\x18\x03 \x03(\x0b\x32\x10.onlevel.v1.Word\x12)\n\x07grammar\x18\x04 \x03(\x0b\x32\x18.onlevel.v1.Construction\x12\x15\n\rvocabulary_id\x18\x05 \x01(\t\"\r\n\x0bInfoRequest\"\xb4\x03\n\x0cInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x34\n\x06models\x18\x02 \x03(\x0b\x32$.onlevel.v1.InfoResponse.ModelsEntry\x12\x0e\n\x06levels\x18\x03 \x03(\t\x12\x0f\n\x07methods\x18\x04 \x03(\t\x12\x14\n\x0copen_replies\x18\x05 \x01(\r\x12\x18\n\x10open_llm_streams\x18\x06 \x01(\r\x12@\n\x0c\x66ingerprints\x18\x07 \x03(\x0b\x32*.onlevel.v1.InfoResponse.FingerprintsEntry\x12\x36\n\x07\x63ontrol\x18\x08 \x03(\x0b\x32%.onlevel.v1.InfoResponse.ControlEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11\x46ingerprintsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0c\x43ontrolEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\xd7\x01\n\x13OrchestratorService\x12G\n\x08Generate\x12\x1b.onlevel.v1.GenerateRequest\x1a\x1c.onlevel.v1.GenerateResponse0\x01\x12<\n\x05Score\x12\x18.onlevel.v1.ScoreRequest\x1a\x19.onlevel.v1.ScoreResponse\x12\x39\n\x04Info\x12\x17.onlevel.v1.InfoRequest\x1a\x18.onlevel.v1.InfoResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -29,33 +29,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INFORESPONSE_CONTROLENTRY']._loaded_options = None
   _globals['_INFORESPONSE_CONTROLENTRY']._serialized_options = b'8\001'
   _globals['_GENERATEREQUEST']._serialized_start=71
-  _globals['_GENERATEREQUEST']._serialized_end=577
-  _globals['_PROGRESS']._serialized_start=579
-  _globals['_PROGRESS']._serialized_end=622
-  _globals['_GENERATERESPONSE']._serialized_start=624
-  _globals['_GENERATERESPONSE']._serialized_end=736
-  _globals['_REPLY']._serialized_start=739
-  _globals['_REPLY']._serialized_end=1040
-  _globals['_COST']._serialized_start=1042
-  _globals['_COST']._serialized_end=1168
-  _globals['_WORD']._serialized_start=1171
-  _globals['_WORD']._serialized_end=1309
-  _globals['_CONSTRUCTION']._serialized_start=1311
-  _globals['_CONSTRUCTION']._serialized_end=1398
-  _globals['_SCOREREQUEST']._serialized_start=1400
-  _globals['_SCOREREQUEST']._serialized_end=1526
-  _globals['_SCORERESPONSE']._serialized_start=1529
-  _globals['_SCORERESPONSE']._serialized_end=1676
-  _globals['_INFOREQUEST']._serialized_start=1678
-  _globals['_INFOREQUEST']._serialized_end=1691
-  _globals['_INFORESPONSE']._serialized_start=1694
-  _globals['_INFORESPONSE']._serialized_end=2130
-  _globals['_INFORESPONSE_MODELSENTRY']._serialized_start=1984
-  _globals['_INFORESPONSE_MODELSENTRY']._serialized_end=2029
-  _globals['_INFORESPONSE_FINGERPRINTSENTRY']._serialized_start=2031
-  _globals['_INFORESPONSE_FINGERPRINTSENTRY']._serialized_end=2082
-  _globals['_INFORESPONSE_CONTROLENTRY']._serialized_start=2084
-  _globals['_INFORESPONSE_CONTROLENTRY']._serialized_end=2130
-  _globals['_ORCHESTRATORSERVICE']._serialized_start=2133
-  _globals['_ORCHESTRATORSERVICE']._serialized_end=2348
+  _globals['_GENERATEREQUEST']._serialized_end=621
+  _globals['_PROGRESS']._serialized_start=623
+  _globals['_PROGRESS']._serialized_end=666
+  _globals['_GENERATERESPONSE']._serialized_start=668
+  _globals['_GENERATERESPONSE']._serialized_end=780
+  _globals['_REPLY']._serialized_start=783
+  _globals['_REPLY']._serialized_end=1084
+  _globals['_COST']._serialized_start=1086
+  _globals['_COST']._serialized_end=1212
+  _globals['_WORD']._serialized_start=1215
+  _globals['_WORD']._serialized_end=1353
+  _globals['_CONSTRUCTION']._serialized_start=1355
+  _globals['_CONSTRUCTION']._serialized_end=1442
+  _globals['_SCOREREQUEST']._serialized_start=1444
+  _globals['_SCOREREQUEST']._serialized_end=1570
+  _globals['_SCORERESPONSE']._serialized_start=1573
+  _globals['_SCORERESPONSE']._serialized_end=1720
+  _globals['_INFOREQUEST']._serialized_start=1722
+  _globals['_INFOREQUEST']._serialized_end=1735
+  _globals['_INFORESPONSE']._serialized_start=1738
+  _globals['_INFORESPONSE']._serialized_end=2174
+  _globals['_INFORESPONSE_MODELSENTRY']._serialized_start=2028
+  _globals['_INFORESPONSE_MODELSENTRY']._serialized_end=2073
+  _globals['_INFORESPONSE_FINGERPRINTSENTRY']._serialized_start=2075
+  _globals['_INFORESPONSE_FINGERPRINTSENTRY']._serialized_end=2126
+  _globals['_INFORESPONSE_CONTROLENTRY']._serialized_start=2128
+  _globals['_INFORESPONSE_CONTROLENTRY']._serialized_end=2174
+  _globals['_ORCHESTRATORSERVICE']._serialized_start=2177
+  _globals['_ORCHESTRATORSERVICE']._serialized_end=2392
 # @@protoc_insertion_point(module_scope)

@@ -42,6 +42,7 @@ class GenerateRequest(_message.Message):
     VOCABULARY_FIELD_NUMBER: _builtins.int
     NEW_WORDS_FIELD_NUMBER: _builtins.int
     RESUME_FIELD_NUMBER: _builtins.int
+    TUTOR_PROMPT_FIELD_NUMBER: _builtins.int
     level: _builtins.str
     """N5 to N1 (Japanese) or A1 to C2 (English), in any letter case."""
     method: _builtins.str
@@ -70,6 +71,10 @@ class GenerateRequest(_message.Message):
     """Taken from a token's logit for each time that the reply has used it, -2 to 2."""
     new_words: _builtins.int
     """How many words from the next level up the reply may teach."""
+    tutor_prompt: _builtins.bool
+    """False: the LLM sees the app's messages alone, and its reply is controlled but never cut short
+    or given a closing question. Default true.
+    """
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Message]:
         """The conversation so far. System messages are added to the tutor prompt."""
@@ -106,10 +111,11 @@ class GenerateRequest(_message.Message):
         vocabulary: _common_pb2.Vocabulary | None = ...,
         new_words: _builtins.int = ...,
         resume: Global___Progress | None = ...,
+        tutor_prompt: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda", "_max_tokens", b"_max_tokens", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "fusion_lambda", b"fusion_lambda", "max_tokens", b"max_tokens", "resume", b"resume", "seed", b"seed", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda", "_max_tokens", b"_max_tokens", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "_tutor_prompt", b"_tutor_prompt", "fusion_lambda", b"fusion_lambda", "max_tokens", b"max_tokens", "resume", b"resume", "seed", b"seed", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p", "tutor_prompt", b"tutor_prompt", "vocabulary", b"vocabulary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda", "_max_tokens", b"_max_tokens", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "frequency_penalty", b"frequency_penalty", "fusion_lambda", b"fusion_lambda", "level", b"level", "max_tokens", b"max_tokens", "messages", b"messages", "method", b"method", "new_words", b"new_words", "predictor", b"predictor", "presence_penalty", b"presence_penalty", "preset", b"preset", "resume", b"resume", "seed", b"seed", "stop", b"stop", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda", "_max_tokens", b"_max_tokens", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "_tutor_prompt", b"_tutor_prompt", "frequency_penalty", b"frequency_penalty", "fusion_lambda", b"fusion_lambda", "level", b"level", "max_tokens", b"max_tokens", "messages", b"messages", "method", b"method", "new_words", b"new_words", "predictor", b"predictor", "presence_penalty", b"presence_penalty", "preset", b"preset", "resume", b"resume", "seed", b"seed", "stop", b"stop", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p", "tutor_prompt", b"tutor_prompt", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fusion_lambda: _TypeAlias = _typing.Literal["fusion_lambda"]  # noqa: Y015
     _WhichOneofArgType__fusion_lambda: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda"]  # noqa: Y015
@@ -123,6 +129,8 @@ class GenerateRequest(_message.Message):
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
     _WhichOneofReturnType__top_p: _TypeAlias = _typing.Literal["top_p"]  # noqa: Y015
     _WhichOneofArgType__top_p: _TypeAlias = _typing.Literal["_top_p", b"_top_p"]  # noqa: Y015
+    _WhichOneofReturnType__tutor_prompt: _TypeAlias = _typing.Literal["tutor_prompt"]  # noqa: Y015
+    _WhichOneofArgType__tutor_prompt: _TypeAlias = _typing.Literal["_tutor_prompt", b"_tutor_prompt"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fusion_lambda) -> _WhichOneofReturnType__fusion_lambda | None: ...
     @_typing.overload
@@ -135,6 +143,8 @@ class GenerateRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__top_k) -> _WhichOneofReturnType__top_k | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__top_p) -> _WhichOneofReturnType__top_p | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tutor_prompt) -> _WhichOneofReturnType__tutor_prompt | None: ...
 
 Global___GenerateRequest: _TypeAlias = GenerateRequest  # noqa: Y015
 

@@ -51,6 +51,7 @@ def make_app(
         calls: list[tuple[str, str, str, Callable[[Call], Coroutine[None, None, None]]]] = [
             ("POST", "/v1/chat/completions", "ChatCompletions", complete_chat),
             ("GET", "/v1/models", "Models", openai.list_models),
+            ("GET", "/v1/models/{name}", "Models", openai.retrieve_model),
             ("POST", "/v1/score", "Score", partial(words.score, services.orchestrator)),
             ("POST", "/v1/words", "Words", read_words),
         ]

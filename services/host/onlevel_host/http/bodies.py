@@ -9,7 +9,7 @@ from onlevel.errors import InvalidArgument, NotFound
 from onlevel.v1 import common_pb2
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, ScoreRequest
 from onlevel_meter.levels import Level
-from onlevel_orchestrator.options import MAX_MESSAGES, Method
+from onlevel_orchestrator.options import MAX_MESSAGES, MAX_TOKENS, Method, Options
 from onlevel_runtime.learners import MAX_WORDS
 
 MAX_PARTS = 100
@@ -97,6 +97,7 @@ class SharedOptions(Body):
     stop: Annotated[_Strings, BeforeValidator(_as_list)] | None = None
     seed: _Int64 | None = None
     new_words: _Int32 | None = None
+    tutor_prompt: bool | None = None
     vocabulary: VocabularyBody | None = None
 
 
@@ -134,11 +135,17 @@ class ChatBody(SharedOptions):
             messages=messages,
             level=self.level or _level_for(model, messages),
             method=self.method or (Method.PLAIN if model == PLAIN_MODEL else ""),
-            # Front ends made for other servers send 0 or -1 for "no limit".
-            top_k=None if self.top_k in (0, -1) else self.top_k,
-            max_tokens=self.max_tokens if newer_limit is None else newer_limit,
+            top_k=_clamped(self.top_k or None, Options.top_k),
+            max_tokens=_clamped(
+                self.max_tokens if newer_limit is None else newer_limit, MAX_TOKENS
+            ),
             **self.model_dump(include=set(SharedOptions.model_fields)),
         )
+
+
+def _clamped(limit: int | None, highest: int) -> int | None:
+    """Front ends made for other servers send -1, or a large number, to mean "no limit"."""
+    return limit and (highest if limit == -1 else min(limit, highest))
 
 
 def _level_for(model: str, messages: list[common_pb2.Message]) -> Level:

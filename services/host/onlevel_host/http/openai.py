@@ -4,6 +4,7 @@ import secrets
 import time
 from contextlib import aclosing
 
+from onlevel.errors import NotFound
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, Reply
 from onlevel_host.http.bodies import LEVEL_MODELS, PLAIN_MODEL, ChatBody
 from onlevel_host.http.calls import Call
@@ -12,14 +13,20 @@ from onlevel_orchestrator.options import Method
 from onlevel_orchestrator.service import Orchestrator
 
 _STARTED = int(time.time())
+_MODELS = {
+    name: {"id": name, "object": "model", "created": _STARTED, "owned_by": "onlevel"}
+    for name in [*LEVEL_MODELS, PLAIN_MODEL]
+}
 
 
 async def list_models(call: Call) -> None:
-    models = [
-        {"id": name, "object": "model", "created": _STARTED, "owned_by": "onlevel"}
-        for name in [*LEVEL_MODELS, PLAIN_MODEL]
-    ]
-    await call.json({"object": "list", "data": models})
+    await call.json({"object": "list", "data": list(_MODELS.values())})
+
+
+async def retrieve_model(call: Call) -> None:
+    if not (model := _MODELS.get(call.request.path_params["name"].lower())):
+        raise NotFound(f"model: give one of {', '.join(_MODELS)}")
+    await call.json(model)
 
 
 async def complete_chat(orchestrator: Orchestrator, call: Call) -> None:
