@@ -88,6 +88,14 @@ CASES = {
         {"system": "The soup is spicy.", "reworded": "The soup is very hot."},
         "The soup is very spicy.",
     ),
+    "a rewording must keep the words of the app's passage": (
+        "They did it in a global way.",
+        {
+            "system": "Researchers utilise global satellite measurements of vegetation radiance.",
+            "reworded": "They did it in a big way.",
+        },
+        "They did it in a global way.",
+    ),
     "a rewording must keep a negation": (
         "That food is definitely not good.",
         {"reworded": "That food is really very good."},

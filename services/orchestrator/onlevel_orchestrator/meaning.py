@@ -113,7 +113,7 @@ class Meaning:
     def _is_key(self, word: Lexeme) -> bool:
         if word.kind in (Kind.NAME, Kind.GUESSED_NAME) or word.lemma[0].isnumeric():
             return True
-        if word.lemma in self._facts or (word.is_noun and word.lemma in self._stated):
+        if word.lemma in self._stated:
             return True
         return word.is_noun and word.zipf < KEY_WORD_ZIPF
 
