@@ -201,8 +201,9 @@ async def test_nan_from_the_model_fails_only_that_request(embed, tiny_model, tmp
 
 
 async def test_score_agrees_with_generate_when_it_is_given_the_conversation(real):
-    request = generate_request(QUESTION, "A1")
-    reply = await real.reply(QUESTION, method="baseline")
+    request = generate_request("What is inflation?", "A1")
+    reply = await real.reply(request.messages, method="baseline")
+    assert "inflation" in reply.text.lower()
     score = real.services.orchestrator.score
     report = await score(ScoreRequest(text=reply.text, level="A1", messages=request.messages))
     assert (report.tmr, list(report.words)) == (reply.tmr, list(reply.words))

@@ -29,7 +29,7 @@ def say(page, message):
 def next_reply_is(page, text, level):
     """For tests in which the words matter. The real meter still judges them."""
     words = page.request.post("v1/score", data={"text": text, "level": level}).json()["words"]
-    report = {"hard_words": [word for word in words if word["missed"]]}
+    report = {"words": words}
     chunks = [{"choices": [{"delta": {"content": text}}]}, {"onlevel": report}]
     body = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
     page.route(CHAT, lambda route: route.fulfill(body=body), times=1)
