@@ -231,6 +231,11 @@ CASES = {
         {"vocabulary": make_vocabulary(unknown=["rain"])},
         "It is a parrot. It likes water.",
     ),
+    "a Japanese answer has two sentences": (
+        "紙は植物から作ります。木材の繊維です。",
+        {"level": "N5", "said": "紙は何から作りますか。"},
+        "紙は植物から作ります。木材の繊維です。",
+    ),
     "in Japanese too, a later fact is waited for": (
         "ご質問に感謝します。スープには落花生があります。",
         {"level": "N5", "said": "何ですか。", "system": "スープに落花生があります。"},

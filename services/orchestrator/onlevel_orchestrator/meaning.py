@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from onlevel.v1.common_pb2 import Message
+from onlevel_meter.levels import Language
 from onlevel_meter.lexeme import Kind, Lexeme
 from onlevel_meter.sentences import is_question, split_sentences
 from onlevel_orchestrator.lesson import Lesson
@@ -42,7 +43,11 @@ class Meaning:
         # Under an app's own prompt, there is no telling which part of the reply it needs.
         self.needs_whole_reply = is_long or not is_tutor
         self._is_question = is_question(question.strip())
-        self._needs_explaining = bool(_ASKS_WHY.search(question))
+        # A Japanese reply tends to open in general terms, and to be specific in its second sentence.
+        is_japanese = lesson.learner.level.language is Language.JAPANESE
+        self._needs_two_sentences = bool(_ASKS_WHY.search(question)) or (
+            is_japanese and self._is_question
+        )
         stated = "\n".join(turn.content for turn in conversation if turn.role == "system")
         sentences = split_sentences(stated)
         words = (word for part in sentences for *_, word in lesson.read(part))
@@ -56,7 +61,7 @@ class Meaning:
         first, *others = split_sentences(reply)
         if self._is_preamble(first):
             return len(others) >= ANSWER_SENTENCES
-        is_direct = not self._needs_explaining and self.names_something(first)
+        is_direct = not self._needs_two_sentences and self.names_something(first)
         return is_direct or 1 + len(others) >= ANSWER_SENTENCES
 
     def is_complete(self, said: str, draft: str) -> bool:
