@@ -43,7 +43,7 @@ class Meaning:
         # Under an app's own prompt, there is no telling which part of the reply it needs.
         self.needs_whole_reply = is_long or not is_tutor
         self._is_question = is_question(question.strip())
-        # A Japanese reply tends to open in general terms, and to be specific in its second sentence.
+        # A Japanese reply tends to open in general terms, and to get specific after that.
         is_japanese = lesson.learner.level.language is Language.JAPANESE
         self._needs_two_sentences = bool(_ASKS_WHY.search(question)) or (
             is_japanese and self._is_question
