@@ -1,10 +1,10 @@
 """What an operator can set for the LLM service."""
 
 import os
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import psutil
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr
 
 QUANTIZED_DTYPES = ("q4_k_m", "q8_0")
 
@@ -62,11 +62,3 @@ class LlmSettings(BaseModel, extra="forbid"):
 
     def context_tokens(self, model_limit: int) -> int:
         return min(model_limit, self.max_context_tokens or model_limit)
-
-    @model_validator(mode="after")
-    def _check_combination(self) -> Self:
-        if self.dtype in QUANTIZED_DTYPES and self.engine not in ("auto", "llama_cpp"):
-            raise ValueError(f'dtype {self.dtype} needs engine = "llama_cpp"')
-        if self.engine != "vllm" and self.tensor_parallel * self.pipeline_parallel > 1:
-            raise ValueError('tensor_parallel and pipeline_parallel need engine = "vllm"')
-        return self

@@ -121,8 +121,8 @@ def test_says_how_to_install_vllm(tiny_model, monkeypatch):
 
 
 def test_parallelism_needs_vllm():
-    with pytest.raises(ValueError, match='need engine = "vllm"'):
-        LlmSettings(tensor_parallel=4)
+    with pytest.raises(FailedPrecondition, match='need engine = "vllm"'):
+        load_model("any", LlmSettings(tensor_parallel=4))
 
 
 @pytest.mark.parametrize("kind", ["gemma4", "gemma4_text", "mistral3", "qwen2_5_vl", "qwen3_vl"])

@@ -3,6 +3,7 @@
 from ctypes.util import find_library
 from importlib import import_module
 
+from onlevel.errors import FailedPrecondition
 from onlevel_llm.model import Model
 from onlevel_runtime.fingerprints import fingerprint, weights_fingerprint
 from onlevel_runtime.loading import loading
@@ -31,6 +32,10 @@ def check_model(name: str, settings: LlmSettings) -> None:
 
 def choose_engine(name: str, settings: LlmSettings) -> str:
     """The name of a folder in `engines`."""
+    if settings.engine != "vllm" and settings.tensor_parallel * settings.pipeline_parallel > 1:
+        raise FailedPrecondition('llm: tensor_parallel and pipeline_parallel need engine = "vllm"')
+    if settings.dtype in QUANTIZED_DTYPES and settings.engine not in ("auto", "llama_cpp"):
+        raise FailedPrecondition(f'llm: the dtype {settings.dtype} needs engine = "llama_cpp"')
     if is_url(name):
         return "openai"
     if settings.engine != "auto":
