@@ -51,10 +51,10 @@ class VllmRunner:
         # vLLM makes room by preempting running requests, but never a paused session. So sessions
         # are admitted as if every group of layers kept every token, which is the most they take.
         cache = self.vllm.engine_core.engine_core.scheduler.kv_cache_config
-        sizes = [group.kv_cache_spec.block_size for group in cache.kv_cache_groups]
-        self.kv_block_tokens: int = min(sizes)
+        groups = len(cache.kv_cache_groups)
+        self.kv_block_tokens: int = self.vllm.vllm_config.cache_config.block_size
         # vLLM keeps one block for itself.
-        self.kv_cache_tokens: int = (cache.num_blocks - 1) // len(sizes) * self.kv_block_tokens
+        self.kv_cache_tokens: int = (cache.num_blocks - 1) // groups * self.kv_block_tokens
         self.failure: str | None = None
         self.vllm.model_executor.register_failure_callback(self._fail)
         # Recurrent state and sliding windows discard earlier positions, so such models can't be
