@@ -23,7 +23,11 @@ class Upstream:
         self._model = settings.remote_model
         self._key = settings.remote_api_key.get_secret_value() if settings.remote_api_key else ""
         self._client = openai.AsyncOpenAI(
-            base_url=url, api_key="unused", timeout=settings.remote_timeout_s
+            base_url=url,
+            api_key="unused",
+            timeout=settings.remote_timeout_s,
+            # The library's own would close itself in whichever event loop happened to collect it.
+            http_client=openai.DefaultAsyncHttpxClient(),
         )
         # The library adds headers from the environment that are meant for OpenAI, such as its key
         # and account. Every one but these is left out.
