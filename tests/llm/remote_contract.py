@@ -1,7 +1,5 @@
 """What must hold with a real OpenAI-compatible server. tests/vllm runs it on `vllm serve` too."""
 
-import asyncio
-
 import pytest
 
 from models import CHAT_MODEL
@@ -9,9 +7,10 @@ from onlevel.calls import generate_request
 from onlevel.v1.orchestrator_pb2 import Progress
 from onlevel_host.assembly import Services
 from onlevel_settings import load_settings
+from prompts import ENGLISH
 
 LEARNERS = Services(load_settings()).learners
-QUESTIONS = ["Why do volcanoes erupt?", "What is inflation?", "How do vaccines work?"]
+QUESTIONS = ENGLISH[:12]
 
 
 def orchestrator_for(url, **llm):
@@ -42,8 +41,9 @@ class RemoteContract:
 
     async def test_fusion_lowers_the_miss_rate(self, orchestrator):
         async def miss_rate(**options):
-            replies = [ask(orchestrator, each, max_tokens=24, **options) for each in QUESTIONS]
-            return sum(reply.tmr for reply in await asyncio.gather(*replies))
+            # One at a time, since a quantised server's rounding depends on what shares a batch.
+            replies = [await ask(orchestrator, q, max_tokens=24, **options) for q in QUESTIONS]
+            return sum(reply.tmr for reply in replies)
 
         assert await miss_rate(preset="tokenwise") < await miss_rate(method="baseline") / 2
 
