@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from onlevel.v1.common_pb2 import Message
 from onlevel_meter.levels import Language
-from onlevel_meter.lexeme import Kind, Lexeme
+from onlevel_meter.lexeme import Kind, Lexeme, Token
 from onlevel_meter.sentences import is_question, split_sentences
 from onlevel_orchestrator.lesson import Lesson
 
@@ -49,10 +49,10 @@ class Meaning:
             is_japanese and self._is_question
         )
         stated = "\n".join(turn.content for turn in conversation if turn.role == "system")
-        sentences = split_sentences(stated)
-        words = (word for part in sentences for *_, word in lesson.read(part))
+        sentences = [(part, lesson.read(part)) for part in split_sentences(stated)]
+        words = (word for _, tokens in sentences for *_, word in tokens)
         self._stated = {word.lemma for word in words if self._is_informative(word)} - self._asked
-        self._facts = {fact for part in sentences for fact in self._facts_in(part)} - self._asked
+        self._facts = {fact for part in sentences for fact in self._facts_in(*part)} - self._asked
 
     def answers(self, reply: str) -> bool:
         """Whether `reply`, which ends at a sentence boundary, already contains the answer."""
@@ -105,10 +105,10 @@ class Meaning:
     def _lemmas(self, text: str) -> set[str]:
         return {word.lemma for *_, word in self._lesson.read(text)}
 
-    def _facts_in(self, sentence: str) -> Iterator[str]:
-        tokens = self._lesson.read(sentence)
+    def _facts_in(self, sentence: str, tokens: list[Token]) -> Iterator[str]:
         informative = [token for token in tokens if self._is_informative(token[2])]
-        if len(self._lesson.hard_lemmas(sentence)) <= HARD_WORDS_A_FACT:
+        hard = {word.lemma for *_, word in tokens if self._lesson.learner.misses(word)}
+        if len(hard) <= HARD_WORDS_A_FACT:
             yield from (word.lemma for *_, word in informative)
         # "Peanuts and shrimp" must not become "peanuts", however long the sentence is.
         for (_, end, one), (start, _, other) in pairwise(informative):

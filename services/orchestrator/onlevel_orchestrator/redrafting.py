@@ -1,6 +1,5 @@
 """Control for an LLM that gives only text: draft, check each sentence, and ask again."""
 
-import asyncio
 from dataclasses import replace
 
 from onlevel_meter.sentences import is_question, split_sentences
@@ -14,12 +13,9 @@ ATTEMPTS_A_SENTENCE = 2
 MAX_REWORDED_SENTENCES = 8
 
 
-async def sentence_by_sentence(task: Task, draft: Prefix) -> Prefix:
+async def sentence_by_sentence(task: Task, meaning: Meaning, draft: Prefix) -> Prefix:
     """Rewords the draft, and cuts it at the first sentence after the answer that stays hard."""
     task.control_kind = "sentence"
-    meaning = await asyncio.to_thread(
-        Meaning, task.lesson, task.conversation, task.options.tutor_prompt
-    )
     rewording, hard_lemmas = Rewording(task, meaning), task.lesson.hard_lemmas
     sentences, text, position = split_sentences(draft.text), "", 0
     for sentence in sentences[:MAX_REWORDED_SENTENCES]:

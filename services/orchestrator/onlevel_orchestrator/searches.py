@@ -21,7 +21,7 @@ Search: TypeAlias = Callable[[Task, Prefix], AsyncGenerator[Prefix]]
 async def token_by_token(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
     async with task.decoder() as decoder:
         if task.costs and (draft := await _text_only_draft(decoder, start)):
-            yield await sentence_by_sentence(task, draft)
+            yield await sentence_by_sentence(task, await _meaning(task), draft)
             return
         async for choice in decoder.decode(start, task.options.seed, task.control()):
             yield choice.prefix
@@ -32,16 +32,14 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
 
     What comes next depends only on the prefix and the seed, so a reply resumes after any of them.
     """
-    meaning = await asyncio.to_thread(
-        Meaning, task.lesson, task.conversation, task.options.tutor_prompt
-    )
+    meaning = await _meaning(task)
     elaboration = Elaboration(task, meaning)
     # The answer may never call the predictor, so this call reports a misnamed or unavailable
     # predictor before any text is streamed.
     await task.predictor.scores(task.lesson.learner, "", [""])
     async with task.decoder() as decoder:
         if draft := await _text_only_draft(decoder, reply):
-            yield await sentence_by_sentence(task, draft)
+            yield await sentence_by_sentence(task, meaning, draft)
             return
         answer = Answer(task, decoder, meaning)
         while not reply.finish_reason:
@@ -66,6 +64,11 @@ async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix
         return reply
 
     yield await easiest_draft(write, task.options.seed, task.lesson)
+
+
+async def _meaning(task: Task) -> Meaning:
+    is_tutor = task.options.tutor_prompt
+    return await asyncio.to_thread(Meaning, task.lesson, task.conversation, is_tutor)
 
 
 async def _text_only_draft(decoder: Decoder, start: Prefix) -> Prefix | None:

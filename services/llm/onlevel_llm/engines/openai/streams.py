@@ -40,6 +40,11 @@ def continuation(messages: list[Json], text: str) -> Json:
     return body
 
 
+def _upstream_seed(*parts: object) -> int:
+    """Each attempt and each run needs a seed of its own, and 31 bits suit every server."""
+    return zlib.crc32(" ".join(map(str, parts)).encode()) >> 1
+
+
 class SteeredStream:
     """Reads the server's sampled tokens, and restarts its request when the caller picks another."""
 
@@ -96,7 +101,7 @@ class SteeredStream:
             "top_p": 1,
             "min_p": 0,
             "repetition_penalty": 1,
-            "seed": zlib.crc32(f"{sampling.seed} {attempt} {text}".encode()) >> 1,
+            "seed": _upstream_seed(sampling.seed, attempt, text),
             "max_tokens": min(sampling.max_tokens or RUN_TOKENS, RUN_TOKENS),
             "stream_options": {"include_usage": True, "continuous_usage_stats": True},
         }
@@ -140,7 +145,7 @@ class TextStream:
             if field.name != "seed" and (field.name, value) != ("top_p", 1)
         }
         for attempt in range(ATTEMPTS):
-            seed = zlib.crc32(f"{sampling.seed} {attempt}".encode()) >> 1
+            seed = _upstream_seed(sampling.seed, attempt)
             answer = await self._upstream.complete(body | {"seed": seed})
             choice, usage = answer["choices"][0], answer.get("usage") or {}
             if text := (choice["message"].get("content") or "").strip():
