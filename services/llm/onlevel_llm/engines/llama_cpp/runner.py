@@ -7,7 +7,7 @@ import numpy as np
 from gguf import GGMLQuantizationType as TensorType
 
 from onlevel.errors import OnlevelError, Unavailable
-from onlevel_llm.batched_engine import MAX_TOP_K, TopK
+from onlevel_llm.batched_engine import MAX_TOP_K, Query, TopK
 from onlevel_llm.chunked_prefill import Chunk, ChunkedPrefill
 from onlevel_llm.engines.llama_cpp.library import last_error, llama, metadata
 from onlevel_llm.prefix_cache import PrefixCache, longest_prefix
@@ -60,6 +60,27 @@ class LlamaCppRunner(ChunkedPrefill[_Sequence]):
         self.kv_cache_tokens = (settings.kv_cache_mib << 20) // self._measure_token_bytes()
         if limit := _longrope_limit(model):
             self.kv_cache_tokens = min(self.kv_cache_tokens, limit)
+
+    def step(self, queries: list[Query]) -> list[TopK | None]:
+        results = super().step(queries)
+        if all(np.isfinite(top.logits[0]) for top in results if top):
+            return results
+        # Attention gives other streams' cells the weight 0, and 0 × NaN is NaN. So one stream's NaN
+        # spoils its batch mates, and only running each alone shows which streams should fail.
+        results = [self._run_alone(query) for query in queries]
+        self._forget_everything()
+        return results
+
+    def _run_alone(self, query: Query) -> TopK:
+        self._forget_everything()
+        while not (top := super().step([query])[0]):
+            pass
+        return top
+
+    def _forget_everything(self) -> None:
+        self.sequences.clear()
+        self.prefix_cache.entries.clear()
+        llama.llama_memory_clear(self._memory, True)
 
     def end(self, stream: Hashable) -> None:
         if not (sequence := self.sequences.pop(stream, None)) or self.failure:
