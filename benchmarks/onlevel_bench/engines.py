@@ -22,9 +22,11 @@ from onlevel_llm.engines.openai.upstream import Upstream
 from onlevel_llm.service import LlmService
 from onlevel_load.driver import Sample
 from onlevel_load.senders import Generate
+from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Level
+from onlevel_orchestrator.lesson import Lesson
 from onlevel_orchestrator.options import Options
-from onlevel_orchestrator.prompts import with_tutor_prompt
+from onlevel_orchestrator.tutor_prompt import with_tutor_prompt
 from onlevel_settings.llm import is_url
 
 LLAMA_CPP_TARGETS = {1: 0.9, 8: 1.5}
@@ -70,7 +72,9 @@ async def remote(rig: Rig) -> None:
     upstream = Upstream(url, rig.settings.llm)
 
     async def plain_reply(request: GenerateRequest) -> Sample:
-        messages = with_tutor_prompt(request.messages, Level.A1, rig.learners.meter)
+        messages = with_tutor_prompt(
+            request.messages, Lesson(rig.learners.meter, Learner(Level.A1))
+        )
         body = {"messages": chat_messages(Prompt(messages=messages)), "max_tokens": rig.tokens}
         sampling = {"temperature": Options.temperature, "top_k": Options.top_k}
         sample = Sample()

@@ -18,8 +18,10 @@ from onlevel_load.driver import Sample
 from onlevel_load.figures import mean_costs
 from onlevel_load.senders import Generate
 from onlevel_load.traffic import common_words
+from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Level
-from onlevel_orchestrator.prompts import with_tutor_prompt
+from onlevel_orchestrator.lesson import Lesson
+from onlevel_orchestrator.tutor_prompt import with_tutor_prompt
 from onlevel_runtime.loading import loading
 from onlevel_runtime.models import on_torch_thread
 
@@ -117,8 +119,8 @@ async def _write(
 
 
 def _prompt(rig: Rig, request: GenerateRequest) -> list[Message]:
-    level = Level(request.level)
-    return with_tutor_prompt(request.messages, level, rig.learners.meter)
+    lesson = Lesson(rig.learners.meter, Learner(Level(request.level)))
+    return with_tutor_prompt(request.messages, lesson)
 
 
 def _compare_rates(

@@ -45,7 +45,9 @@ def score(
     if known_only and not known:
         raise InvalidArgument("--known-only needs --known")
     target = Level.parse(level) if level is not None else None
-    meter = Meter(load_settings().sudachi_dictionary)
+    settings = load_settings()
+    lists = read_level_lists(settings.level_lists) if settings.level_lists else None
+    meter = Meter(settings.sudachi_dictionary, lists)
 
     @cache
     def vocabulary(language: Language) -> VocabularyIndex | None:

@@ -21,7 +21,8 @@ from onlevel_meter.levels import Language
 from onlevel_meter.meter import Meter
 from onlevel_meter.paper import PaperMeter
 from onlevel_meter.sentences import is_question, split_sentences
-from onlevel_orchestrator.prompts import with_tutor_prompt
+from onlevel_orchestrator.lesson import Lesson
+from onlevel_orchestrator.tutor_prompt import with_tutor_prompt
 from onlevel_settings import load_settings
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ async def add_perplexity(rows: list[Measured], name: str, store: Cache, meter: M
     async def measure(row: Measured) -> None:
         turn = row.turn
         context = [Message(**message) for message in turn.context]
-        prompt = with_tutor_prompt(context, turn.level, meter)
+        prompt = with_tutor_prompt(context, Lesson(meter, Learner(turn.level)))
 
         async def ask() -> tuple[float, int]:
             return model().negative_log_likelihood(prompt, turn.text)

@@ -16,8 +16,8 @@ from onlevel_meter.meter import Meter
 from onlevel_orchestrator.lesson import Lesson, with_own_words
 from onlevel_orchestrator.options import Method, Options
 from onlevel_orchestrator.overgenerate import easiest_draft
-from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_orchestrator.recipes import recipe_for
+from onlevel_orchestrator.tutor_prompt import with_tutor_prompt
 from onlevel_runtime.fingerprints import code_fingerprint
 from onlevel_settings import load_settings
 
@@ -67,7 +67,7 @@ class Speakers:
     async def _hosted(self, endpoint: "HostedModel", request: GenerateRequest) -> Reply:
         options, meter = Options.parse(request), self._meter
         prompt = with_tutor_prompt(
-            request.messages, options.level, meter, recipe_for(options).prompt
+            request.messages, Lesson(meter, Learner(options.level)), recipe_for(options).prompt
         )
         messages = [{"role": turn.role, "content": turn.content} for turn in prompt]
         shared = ("temperature", "top_p", "max_tokens", "presence_penalty", "frequency_penalty")

@@ -10,7 +10,7 @@ from onlevel_meter.phrases import Phrases
 
 @dataclass(frozen=True, eq=False)
 class VocabularyIndex:
-    """A personal word list, indexed by `Meter.index`."""
+    """A personal list of words and names of constructions, indexed by `Meter.index`."""
 
     known: frozenset[str]
     unknown: frozenset[str]
@@ -31,32 +31,46 @@ class Learner:
     if they are in `allowed`.
     """
     replaces_level: bool = False
-    """If true, a content word is known only if it is in `vocabulary` or `allowed`.
+    """If true, a word is known only if it is in `vocabulary` or `allowed`.
 
-    Names still count as known, and function words and numbers are still judged by the level.
+    Names still count as known. The level still decides for numbers, and for the words that only
+    hold a sentence together: Japanese particles and endings, and their English counterparts.
     """
     allowed: frozenset[str] = frozenset()
-    """Extra lemmas that count as known: words the learner has used, and words being taught."""
+    """Extra lemmas that count as known: words the learner has used, and an answer's."""
+    taught: frozenset[str] = frozenset()
+    """A lesson's target words, which count as known even if they are marked as unknown."""
 
     def misses(self, word: Lexeme, may_guess: bool = True) -> bool:
         """Whether the learner is not expected to understand the word.
 
         With `may_guess`, a common loanword counts as understood even if it is above the level.
         """
+        if self.taught and not self.taught.isdisjoint(word.keys):
+            return False
         if vocabulary := self.vocabulary:
             if self.has_marked(word):
                 return True
             if not vocabulary.known.isdisjoint(word.keys):
                 return False
-        if self.replaces_level and word.kind in (Kind.CONTENT, Kind.LOANWORD):
+        if self.replaces_level and word.is_vocabulary:
             return word.lemma not in self.allowed
         if word.rank <= self.level.rank or word.lemma in self.allowed:
             return False
         return not (may_guess and word.kind is Kind.LOANWORD)
 
+    def misses_grammar(self, name: str, level: Level) -> bool:
+        if vocabulary := self.vocabulary:
+            if name in vocabulary.unknown:
+                return True
+            if name in vocabulary.known:
+                return False
+        return self.lacks(level)
+
     def has_marked(self, word: Lexeme) -> bool:
         """Whether the personal word list marks the word as unknown."""
-        return bool(self.vocabulary and not self.vocabulary.unknown.isdisjoint(word.keys))
+        is_marked = self.vocabulary and not self.vocabulary.unknown.isdisjoint(word.keys)
+        return bool(is_marked and self.taught.isdisjoint(word.keys))
 
     def lacks(self, level: Level) -> bool:
         """Whether `level` is above the learner's own."""

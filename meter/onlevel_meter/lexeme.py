@@ -38,11 +38,18 @@ class Lexeme:
     """Whether it is a Japanese noun that forms a verb with する, as 勉強 does."""
     is_noun: bool = False
     """For English, whether the word can be a noun at all, since no part-of-speech tagger is run."""
+    is_adjective: bool = False
+    """Likewise, and for English only."""
+    is_vocabulary: bool = False
+    """Whether a list that replaces the level must hold it: see `Learner.replaces_level`."""
+    construction: str = ""
+    """The name of the construction that gives the word its level, as 〜てみる does to みる."""
     rank: int = field(init=False)
     """The rank of its level: 0 for a name, and `OFF_THE_SCALE` for any other word without one."""
 
     def __post_init__(self) -> None:
         self.keys = self.keys or (self.lemma,)
+        self.is_vocabulary |= self.kind in (Kind.CONTENT, Kind.LOANWORD)
         if self.kind in (Kind.NAME, Kind.GUESSED_NAME):
             self.rank = 0
         else:

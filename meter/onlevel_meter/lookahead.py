@@ -8,6 +8,7 @@ from onlevel_meter.learner import Learner
 from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
 from onlevel_meter.markup import blank_markup
 from onlevel_meter.reader import Reader
+from onlevel_meter.vocabulary import PERSONAL_WORD_WEIGHT
 
 GRAMMAR_COST = 2
 """A construction above the level counts as this many missed words."""
@@ -22,9 +23,6 @@ _CONTEXT_WORDS = 5
 # The tokenizer may split an unfinished word into several tokens (ありが becomes あり + が), so each
 # of this many final tokens is tried as the start of that word.
 _MAX_FRAGMENT_TOKENS = 4
-# As a completion, a word from the learner's list or `allowed` is weighted like a fairly common
-# word.
-_PERSONAL_WORD_WEIGHT = 2e-6
 
 
 @lru_cache(512)
@@ -65,7 +63,7 @@ class Lookahead:
         learner = self._learner
         text, tokens, patterns = _read(self._reader, text)
         tokens = learner.join_phrases(text, tokens)
-        hard_patterns = sum(learner.lacks(level) for *_, level in patterns)
+        hard_patterns = sum(learner.misses_grammar(name, level) for *_, name, level in patterns)
         return self._expected_misses(text, tokens), GRAMMAR_COST * hard_patterns
 
     def _expected_misses(self, text: str, tokens: list[Token]) -> float:
@@ -114,7 +112,6 @@ class Lookahead:
         if vocabulary := self._learner.vocabulary:
             spellings = vocabulary.spellings.likeliest(fragment.lower(), 1)
             words += [vocabulary.spelled[spelling] for spelling in spellings]
-        words += [
-            Lexeme(lemma, None) for lemma in self._learner.allowed if lemma.startswith(fragment)
-        ]
-        return [(word, _PERSONAL_WORD_WEIGHT) for word in words]
+        lemmas = self._learner.allowed | self._learner.taught
+        words += [Lexeme(lemma, None) for lemma in lemmas if lemma.startswith(fragment)]
+        return [(word, PERSONAL_WORD_WEIGHT) for word in words]

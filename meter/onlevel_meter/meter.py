@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from onlevel_meter.course import CourseReader, LevelLists
 from onlevel_meter.difficulty import Difficulty
 from onlevel_meter.learner import Learner, VocabularyIndex
 from onlevel_meter.levels import Language, Level
@@ -19,7 +20,11 @@ from onlevel_meter.vocabulary import index_vocabulary
 class Meter:
     """Safe to share between threads. Each language loads when it is first used."""
 
-    def __init__(self, sudachi_dictionary: str = "core") -> None:
+    def __init__(self, sudachi_dictionary: str = "core", lists: LevelLists | None = None) -> None:
+        """`lists` take the place of the built-in levels, in the languages that they cover."""
+        self._lists = lists or {}
+        self.standard: Meter = Meter(sudachi_dictionary) if lists else self
+        """The meter with the built-in levels, which the shipped classifiers learned."""
         self._sudachi_dictionary = sudachi_dictionary
         self._readers: dict[Language, Reader] = {}
         self._words_at: dict[Level, tuple[str, ...]] = {}
@@ -36,11 +41,13 @@ class Meter:
             difficulty.add(tokens, patterns, sentences)
             words += _judge(learner.join_phrases(passage, tokens), offset, learner)
             grammar += [
-                Construction(offset + start, offset + end, name, level, learner.lacks(level))
+                Construction(
+                    offset + start, offset + end, name, level, learner.misses_grammar(name, level)
+                )
                 for start, end, name, level in patterns
             ]
-        missed = sum([word.missed for word in words])
-        return Report(words, grammar, missed / len(words) if words else 0.0, difficulty.value())
+        tmr = sum([word.missed for word in words]) / len(words) if words else 0.0
+        return Report(words, grammar, tmr, difficulty.value())
 
     def read(self, text: str, learner: Learner) -> list[Token]:
         """The tokens of a short text, each with its full `Lexeme`."""
@@ -65,7 +72,7 @@ class Meter:
         self, language: Language, known: Iterable[str], unknown: Iterable[str] = ()
     ) -> VocabularyIndex:
         """Indexes a personal word list. Entries may be phrases, in any spelling or inflection."""
-        return index_vocabulary(self.reader(language), known, unknown)
+        return index_vocabulary(self.reader(language), language, known, unknown)
 
     def added_misses(
         self, prefix: str, continuations: Sequence[str], learner: Learner
@@ -95,6 +102,10 @@ class Meter:
         return self._readers[language]
 
     def _load(self, language: Language) -> Reader:
+        if self.standard is not self:
+            lists = {level: self._lists[level] for level in language.levels if level in self._lists}
+            reader = self.standard.reader(language)
+            return CourseReader(reader, lists) if lists else reader
         if language is Language.JAPANESE:
             from onlevel_meter.japanese.reader import JapaneseReader
 

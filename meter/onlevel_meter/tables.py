@@ -1,7 +1,12 @@
 """Reads the meter's own data files: `[SECTION]` headings, each followed by its lines."""
 
 from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
+
+from onlevel_meter.levels import Language
+
+_TILDES = str.maketrans("~～", "〜〜")
 
 
 def rows(path: str) -> Iterator[tuple[str, str]]:
@@ -19,3 +24,15 @@ def entries(path: str) -> Iterator[tuple[str, str]]:
     for section, line in rows(path):
         for entry in line.split(","):
             yield section, entry.strip()
+
+
+def construction_named(entry: str, language: Language) -> str | None:
+    """The construction that an entry names, in any letter case and with any kind of tilde."""
+    return _construction_names(language).get(entry.strip().lower().translate(_TILDES))
+
+
+@cache
+def _construction_names(language: Language) -> dict[str, str]:
+    table = rows(f"{language.name.lower()}/grammar.txt")
+    names = (line.split(" = ")[0] for section, line in table if section in language.levels)
+    return {name.lower(): name for name in names}

@@ -5,7 +5,15 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, FilePath, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import (
+    DirectoryPath,
+    Field,
+    FilePath,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -54,6 +62,8 @@ class Settings(BaseSettings):
     """How long a caller may leave a stream unread, or without its next token."""
     drain_s: float = 30
     sudachi_dictionary: Literal["core", "full"] = "core"
+    level_lists: DirectoryPath | None = None
+    """A folder of level lists, as `onlevel words` writes them, to use in place of onlevel's."""
     tutor_prompts: dict[Literal["en", "ja"], str] = Field(default_factory=dict)
     """By language, wording to use in place of onlevel's tutor prompt."""
     llm: LlmSettings = LlmSettings()

@@ -10,11 +10,13 @@ from onlevel.calls import generate_request
 from onlevel.errors import FailedPrecondition, InvalidArgument, OnlevelError
 from onlevel.v1.common_pb2 import Message
 from onlevel.v1.orchestrator_pb2 import Progress, ScoreRequest
+from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Level
 from onlevel_meter.meter import Meter
+from onlevel_orchestrator.lesson import Lesson
 from onlevel_orchestrator.options import Method
-from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_orchestrator.recipes import RECIPES
+from onlevel_orchestrator.tutor_prompt import with_tutor_prompt
 from prompts import ENGLISH
 
 QUESTION = "Why do volcanoes erupt?"
@@ -30,7 +32,7 @@ def mean_miss_rate(replies):
 
 async def test_lambda_zero_is_the_plain_models_greedy_reply(real):
     asked = [Message(role="user", content=QUESTION)]
-    turns = with_tutor_prompt(asked, Level.A1, Meter())
+    turns = with_tutor_prompt(asked, Lesson(Meter(), Learner(Level.A1)))
     prompt = AutoTokenizer.from_pretrained(CHAT_MODEL).apply_chat_template(
         [{"role": turn.role, "content": turn.content} for turn in turns],
         add_generation_prompt=True,
@@ -120,13 +122,14 @@ def test_the_tutor_prompt_comes_before_the_apps_own(level):
         Message(role="user", content="Hi"),
     ]
     meter = Meter()
-    short, user = with_tutor_prompt(messages, level, meter, RECIPES[Method.BASELINE].prompt)
-    detailed, _ = with_tutor_prompt(messages, level, meter, RECIPES[Method.DETAILED].prompt)
+    lesson = Lesson(meter, Learner(level))
+    short, user = with_tutor_prompt(messages, lesson, RECIPES[Method.BASELINE].prompt)
+    detailed, _ = with_tutor_prompt(messages, lesson, RECIPES[Method.DETAILED].prompt)
     assert level in short.content
     assert short.content.endswith("\n\nYou are {Bob}.")
     assert meter.words_at(level)[100] in detailed.content
     assert user == messages[1]
-    assert with_tutor_prompt(messages, level, meter, RECIPES[Method.PLAIN].prompt) == messages
+    assert with_tutor_prompt(messages, lesson, RECIPES[Method.PLAIN].prompt) == messages
 
 
 async def test_the_learners_own_words_are_allowed_and_those_they_marked_are_not(real):
@@ -194,10 +197,17 @@ async def test_nan_from_the_model_fails_only_that_request(embed, tiny_model, tmp
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     poisoned = embed(str(tmp_path))
+    expected = await poisoned.reply("Hello", method="baseline")
+    request = generate_request("Hello", "A1", method="baseline", seed=1, max_tokens=24)
+    pieces = poisoned.services.orchestrator.generate(request)
+    await anext(pieces)
+    with pytest.raises(OnlevelError, match="not numbers"):
+        await poisoned.reply("poison", method="baseline")
+    assert [piece async for piece in pieces][-1].reply.text == expected.text
     calls = (poisoned.reply(message, method="baseline") for message in ("poison", "Hello"))
     bad, good = await asyncio.gather(*calls, return_exceptions=True)
     assert isinstance(bad, OnlevelError)
-    assert good.completion_tokens == 24
+    assert (good.text, good.completion_tokens) == (expected.text, 24)
 
 
 async def test_score_agrees_with_generate_when_it_is_given_the_conversation(real):

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator
-from typing import Self, Unpack
+import copy
+from collections.abc import AsyncGenerator, Callable
+from typing import Any, Self, Unpack
 
 import grpc
 
-from onlevel.calls import GenerateOptions, Messages, RetryState, generate_request, score_request
+from onlevel.calls import (
+    GenerateOptions,
+    Messages,
+    Request,
+    RetryState,
+    generate_request,
+    rewrite_request,
+    score_request,
+)
 from onlevel.channel import DEFAULT_ADDRESS, Trust, key_metadata, open_async_channel
 from onlevel.errors import from_rpc_error
 from onlevel.v1 import orchestrator_pb2 as api
@@ -41,35 +50,37 @@ class AsyncClient:
         """
         return self.send(generate_request(messages, level, **options))
 
-    async def send(self, request: api.GenerateRequest) -> AsyncGenerator[api.GenerateResponse]:
+    def send(self, request: api.GenerateRequest) -> AsyncGenerator[api.GenerateResponse]:
         """Like `stream`, but takes a prepared request, which it does not modify."""
-        state = RetryState(
-            api.GenerateRequest.FromString(request.SerializeToString()), self._timeout
-        )
-        while True:
-            responses = self._stub.Generate(
-                state.request, timeout=state.timeout, metadata=self._key
-            )
-            try:
-                async for response in responses:
-                    state.record(response)
-                    yield response
-                    if response.HasField("reply"):
-                        return
-            except grpc.RpcError as failure:
-                await asyncio.sleep(state.recover(failure))
-            finally:
-                responses.cancel()
+        return self._resuming(self._stub.Generate, copy.deepcopy(request))
 
     async def generate(
         self, messages: Messages, level: str, **options: Unpack[GenerateOptions]
     ) -> api.Reply:
         return [response async for response in self.stream(messages, level, **options)][-1].reply
 
+    def stream_rewrite(
+        self, text: str, level: str, vocabulary: Vocabulary | None = None, predictor: str = ""
+    ) -> AsyncGenerator[api.RewriteResponse]:
+        """Streams the text at `level`. The last response has the result in `rewritten`."""
+        return self._resuming(
+            self._stub.Rewrite, rewrite_request(text, level, vocabulary, predictor)
+        )
+
+    async def rewrite(
+        self, text: str, level: str, vocabulary: Vocabulary | None = None, predictor: str = ""
+    ) -> api.Rewritten:
+        responses = self.stream_rewrite(text, level, vocabulary, predictor)
+        return [response async for response in responses][-1].rewritten
+
     async def score(
-        self, text: str, level: str, vocabulary: Vocabulary | None = None, messages: Messages = ()
+        self,
+        text: str,
+        level: str = "",
+        vocabulary: Vocabulary | None = None,
+        messages: Messages = (),
     ) -> api.ScoreResponse:
-        """Measures a text's difficulty for a learner at `level`.
+        """Measures a text's difficulty for a learner at `level`, or else at the text's own level.
 
         If `messages` gives the preceding conversation, words the learner used count as known.
         """
@@ -89,6 +100,23 @@ class AsyncClient:
             )
         except grpc.RpcError as failure:
             raise from_rpc_error(failure) from None
+
+    async def _resuming(self, call: Callable[..., Any], request: Request) -> AsyncGenerator[Any]:
+        state = RetryState(request, self._timeout)
+        while True:
+            responses = call(state.request, timeout=state.timeout, metadata=self._key)
+            try:
+                async for response in responses:
+                    # Waiting for the status keeps the server from seeing a cancellation.
+                    if is_last := state.record(response):
+                        await responses.code()
+                    yield response
+                    if is_last:
+                        return
+            except grpc.RpcError as failure:
+                await asyncio.sleep(state.recover(failure))
+            finally:
+                responses.cancel()
 
     async def close(self) -> None:
         await self._channel.close()

@@ -1,19 +1,26 @@
 """Request building and retry logic, shared by the blocking and asyncio clients."""
 
+import json
 import secrets
 import time
 from collections.abc import Mapping, Sequence
-from typing import Generic, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Any, Generic, TypeAlias, TypedDict, TypeVar, Unpack
 
 import grpc
 
 from onlevel.errors import InvalidArgument, NotFound, Unavailable, from_rpc_error
 from onlevel.v1.common_pb2 import Message, Vocabulary
-from onlevel.v1.orchestrator_pb2 import GenerateRequest, GenerateResponse, ScoreRequest
+from onlevel.v1.orchestrator_pb2 import (
+    GenerateRequest,
+    GenerateResponse,
+    RewriteRequest,
+    RewriteResponse,
+    ScoreRequest,
+)
 from onlevel.vocabulary import by_id
 
 Messages: TypeAlias = str | Sequence[Message | Mapping[str, str]]
-Request = TypeVar("Request", GenerateRequest, ScoreRequest)
+Request = TypeVar("Request", GenerateRequest, RewriteRequest, ScoreRequest)
 
 RESUME_FOR_S = 30.0
 RESUME_PAUSE_S = 0.2
@@ -37,29 +44,44 @@ class GenerateOptions(TypedDict, total=False):
     vocabulary: Vocabulary | None
     new_words: int
     tutor_prompt: bool | None
+    target_words: Sequence[str]
+    json_schema: str | Mapping[str, Any]
+    drop_oldest_turns: bool
 
 
 def generate_request(
     messages: Messages, level: str, **options: Unpack[GenerateOptions]
 ) -> GenerateRequest:
-    if isinstance(stop := options.get("stop"), str):
-        options["stop"] = [stop]
+    for name in ("stop", "target_words"):
+        if isinstance(lone := options.get(name), str):
+            options[name] = [lone]
+    if isinstance(schema := options.get("json_schema"), Mapping):
+        options["json_schema"] = json.dumps(schema)
     if options.get("seed") is None:
         # The client picks the seed, so that a reply resumed on another server keeps the same one.
         options["seed"] = secrets.randbits(31)
-    try:
-        return GenerateRequest(messages=_turns(messages), level=level, **options)
-    except ValueError as error:
-        raise InvalidArgument(f"request: {error}") from None
+    return _request(GenerateRequest, messages, level=level, **options)
+
+
+def rewrite_request(
+    text: str, level: str, vocabulary: Vocabulary | None = None, predictor: str = ""
+) -> RewriteRequest:
+    return _request(
+        RewriteRequest, (), text=text, level=level, vocabulary=vocabulary, predictor=predictor
+    )
 
 
 def score_request(
     text: str, level: str, vocabulary: Vocabulary | None, messages: Messages
 ) -> ScoreRequest:
+    return _request(ScoreRequest, messages, text=text, level=level, vocabulary=vocabulary)
+
+
+def _request(kind: type[Request], messages: Messages, **fields: Any) -> Request:
     try:
-        return ScoreRequest(
-            text=text, level=level, vocabulary=vocabulary, messages=_turns(messages)
-        )
+        if turns := _turns(messages):
+            fields["messages"] = turns
+        return kind(**fields)
     except ValueError as error:
         raise InvalidArgument(f"request: {error}") from None
 
@@ -82,6 +104,7 @@ class RetryState(Generic[Request]):
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._resume_until = 0.0
         self._retried = False
+        self._received: list[Any] = []
         self._full_vocabulary: Vocabulary | None = None
         if request.vocabulary.id:
             self._full_vocabulary = Vocabulary()
@@ -92,11 +115,13 @@ class RetryState(Generic[Request]):
     def timeout(self) -> float | None:
         return None if self._deadline is None else self._deadline - time.monotonic()
 
-    def record(self: "RetryState[GenerateRequest]", response: GenerateResponse) -> None:
-        """Adds a streamed response to the request, so that a retry resumes after it."""
-        self.request.resume.text += response.text
-        self.request.resume.token_ids.extend(response.token_ids)
+    def record(self, response: GenerateResponse | RewriteResponse) -> bool:
+        """Keeps a streamed response, so that a retry resumes after it. True if it is the last."""
+        self._received.append(response)
         self._resume_until = time.monotonic() + RESUME_FOR_S
+        if isinstance(response, RewriteResponse):
+            return response.HasField("rewritten")
+        return response.HasField("reply")
 
     def recover(self, failure: grpc.RpcError) -> float:
         """Prepares a retry and returns the seconds to wait. Raises if no retry is possible."""
@@ -110,5 +135,15 @@ class RetryState(Generic[Request]):
         may_retry = not self._retried or time.monotonic() < self._resume_until
         if isinstance(error, Unavailable) and may_retry:
             self._retried = True
+            self._resume_after_received()
             return RESUME_PAUSE_S
         raise error from None
+
+    def _resume_after_received(self) -> None:
+        request, received, self._received = self.request, self._received, []
+        if isinstance(request, GenerateRequest):
+            request.resume.text += "".join(each.text for each in received)
+            request.resume.token_ids.extend(n for each in received for n in each.token_ids)
+        elif isinstance(request, RewriteRequest):
+            request.resume.text += "".join(each.text for each in received)
+            request.resume.original += "".join(each.original for each in received)

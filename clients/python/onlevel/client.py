@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Generator
-from typing import Self, Unpack
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from typing import Any, Self, Unpack
 
 import grpc
 
-from onlevel.calls import GenerateOptions, Messages, RetryState, generate_request, score_request
+from onlevel.calls import (
+    GenerateOptions,
+    Messages,
+    Request,
+    RetryState,
+    generate_request,
+    rewrite_request,
+    score_request,
+)
 from onlevel.channel import DEFAULT_ADDRESS, Trust, key_metadata, open_channel
 from onlevel.errors import from_rpc_error
 from onlevel.v1 import orchestrator_pb2 as api
@@ -40,31 +49,34 @@ class Client:
 
         Closing the generator cancels the call.
         """
-        state = RetryState(generate_request(messages, level, **options), self._timeout)
-        while True:
-            responses = self._stub.Generate(
-                state.request, timeout=state.timeout, metadata=self._key
-            )
-            try:
-                for response in responses:
-                    state.record(response)
-                    yield response
-                    if response.HasField("reply"):
-                        return
-            except grpc.RpcError as failure:
-                time.sleep(state.recover(failure))
-            finally:
-                responses.cancel()
+        return self._resuming(self._stub.Generate, generate_request(messages, level, **options))
 
     def generate(
         self, messages: Messages, level: str, **options: Unpack[GenerateOptions]
     ) -> api.Reply:
         return deque(self.stream(messages, level, **options), maxlen=1)[0].reply
 
+    def stream_rewrite(
+        self, text: str, level: str, vocabulary: Vocabulary | None = None, predictor: str = ""
+    ) -> Generator[api.RewriteResponse]:
+        """Streams the text at `level`. The last response has the result in `rewritten`."""
+        return self._resuming(
+            self._stub.Rewrite, rewrite_request(text, level, vocabulary, predictor)
+        )
+
+    def rewrite(
+        self, text: str, level: str, vocabulary: Vocabulary | None = None, predictor: str = ""
+    ) -> api.Rewritten:
+        return deque(self.stream_rewrite(text, level, vocabulary, predictor), maxlen=1)[0].rewritten
+
     def score(
-        self, text: str, level: str, vocabulary: Vocabulary | None = None, messages: Messages = ()
+        self,
+        text: str,
+        level: str = "",
+        vocabulary: Vocabulary | None = None,
+        messages: Messages = (),
     ) -> api.ScoreResponse:
-        """Measures a text's difficulty for a learner at `level`.
+        """Measures a text's difficulty for a learner at `level`, or else at the text's own level.
 
         If `messages` gives the preceding conversation, words the learner used count as known.
         """
@@ -80,6 +92,24 @@ class Client:
             return self._stub.Info(api.InfoRequest(), timeout=self._timeout, metadata=self._key)
         except grpc.RpcError as failure:
             raise from_rpc_error(failure) from None
+
+    def _resuming(self, call: Callable[..., Any], request: Request) -> Generator[Any]:
+        state = RetryState(request, self._timeout)
+        while True:
+            responses = call(state.request, timeout=state.timeout, metadata=self._key)
+            try:
+                for response in responses:
+                    # Reading on to the status keeps the server from seeing a cancellation.
+                    if is_last := state.record(response):
+                        with suppress(grpc.RpcError):
+                            next(responses, None)
+                    yield response
+                    if is_last:
+                        return
+            except grpc.RpcError as failure:
+                time.sleep(state.recover(failure))
+            finally:
+                responses.cancel()
 
     def close(self) -> None:
         self._channel.close()

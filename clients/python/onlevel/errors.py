@@ -15,6 +15,13 @@ class InvalidArgument(OnlevelError):
     code = grpc.StatusCode.INVALID_ARGUMENT
 
 
+class ContextLengthExceeded(InvalidArgument):
+    """The messages are too long for the model."""
+
+    MARK = "(context_length_exceeded)"
+    """Ends the message, since gRPC has no status code for this."""
+
+
 class NotFound(OnlevelError):
     """A vocabulary was named by an id that the server does not hold: send it again."""
 
@@ -53,6 +60,8 @@ class DeadlineExceeded(OnlevelError):
 
 def from_rpc_error(error: grpc.RpcError) -> OnlevelError:
     """Converts a gRPC error to the `OnlevelError` subclass for its status code."""
+    if (error.details() or "").endswith(ContextLengthExceeded.MARK):
+        return ContextLengthExceeded(error.details())
     kinds = {kind.code: kind for kind in OnlevelError.__subclasses__()}
     # A server returns CANCELLED when it is overloaded or shutting down, so that status is treated
     # as Unavailable, which the clients retry.

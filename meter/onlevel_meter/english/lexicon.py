@@ -48,8 +48,9 @@ class EnglishLexicon:
         self.participles: set[str] = set()
         self._bases: dict[str, tuple[str, ...]] = {}
         self._nouns: set[str] = set()
+        self._adjectives: set[str] = set()
         self._names: set[str] = set()
-        self._grammar: set[str] = set()
+        self._function_words: dict[str, str] = {}
         self.overlay: dict[str, Level] = {}
         self._cefrpy = CEFRAnalyzer()
         self._load_inflections()
@@ -69,6 +70,8 @@ class EnglishLexicon:
                 self._inflect(head, "/".join(columns).split("/"))
                 if part_of_speech == "noun":
                     self._nouns.add(head)
+                if part_of_speech == "adj":
+                    self._adjectives.add(head)
                 if part_of_speech == "verb":
                     self.verbs.add(head)
                     self.participles.update((columns[1] or columns[0]).split("/"))
@@ -88,8 +91,8 @@ class EnglishLexicon:
                 self._names.add(head)
                 continue
             self._inflect(head, forms)
-            if section == "grammar":
-                self._grammar.add(head)
+            if section in ("particles", "grammar"):
+                self._function_words[head] = section
             else:
                 self.overlay[head] = Level(section)
 
@@ -114,9 +117,19 @@ class EnglishLexicon:
         zipf = self.frequencies.zipf
         lemma = min(heads, key=lambda head: (self._rank(head), -zipf(head)))
         level = _LEVELS[self._rank(lemma)] if lemma in self.inflections or zipf(lemma) else None
-        kind = Kind.GRAMMAR if lemma in self._grammar else Kind.CONTENT
+        kind = Kind.GRAMMAR if lemma in self._function_words else Kind.CONTENT
         is_noun = lemma in self._nouns or lemma not in self.inflections
-        return Lexeme(lemma, level, kind, tuple(heads), zipf(word), is_noun=is_noun)
+        is_vocabulary = self._function_words.get(lemma) != "particles"
+        return Lexeme(
+            lemma,
+            level,
+            kind,
+            tuple(heads),
+            zipf(word),
+            is_noun=is_noun,
+            is_adjective=lemma in self._adjectives,
+            is_vocabulary=is_vocabulary,
+        )
 
     def _heads(self, word: str) -> Iterator[str]:
         """The headwords that the word could be a form of, starting with itself if it is one."""

@@ -62,8 +62,7 @@ def level_by_construction(tokens: list[Token], patterns: list[Pattern]) -> None:
                 first, last, word = tokens[index]
                 if last > end:
                     break
-                if word.level is not level:
-                    tokens[index] = first, last, _with_construction_level(word, name, level)
+                tokens[index] = first, last, _with_construction_level(word, name, level)
 
 
 @lru_cache(4096)
@@ -72,4 +71,4 @@ def _with_construction_level(word: Lexeme, name: str, level: Level) -> Lexeme:
     # verb keeps its own level. So do particles.
     if not name.startswith("〜") or (word.kind is Kind.GRAMMAR and not word.gloss):
         return word
-    return replace(word, level=level, gloss=name)
+    return replace(word, level=level, gloss=name, construction=name, keys=(*word.keys, name))

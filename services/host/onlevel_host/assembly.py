@@ -5,7 +5,9 @@ from functools import cached_property
 from prometheus_client.registry import REGISTRY, Collector
 
 from onlevel_host.remote import RemoteLlm, RemotePredictor
+from onlevel_importers.level_lists import read_level_lists
 from onlevel_llm.service import LlmService
+from onlevel_meter.course import LevelLists
 from onlevel_meter.meter import Meter
 from onlevel_orchestrator.service import Orchestrator
 from onlevel_predictor.service import PredictorService
@@ -21,7 +23,11 @@ class Services:
 
     @cached_property
     def learners(self) -> Learners:
-        return Learners(Meter(self.settings.sudachi_dictionary))
+        return Learners(Meter(self.settings.sudachi_dictionary, self._level_lists))
+
+    @cached_property
+    def _level_lists(self) -> LevelLists:
+        return read_level_lists(folder) if (folder := self.settings.level_lists) else {}
 
     @cached_property
     def llm(self) -> LlmService | RemoteLlm:
@@ -41,9 +47,8 @@ class Services:
         predictor = self.settings.predictor
         paths = filter(None, [predictor.english.path, predictor.japanese.path])
         prompts = {str(language): text for language, text in self.settings.tutor_prompts.items()}
-        build = fingerprint(
-            [code_fingerprint(), prompts, predictor, *map(weights_fingerprint, paths)]
-        )
+        weights = map(weights_fingerprint, paths)
+        build = fingerprint([code_fingerprint(), prompts, predictor, self._level_lists, *weights])
         return Orchestrator(
             self.llm, self.predictor, self.learners, max_replies, run_ahead, prompts, build
         )

@@ -1,6 +1,6 @@
 """The gRPC servicers for the orchestrator, the LLM and the predictor."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -40,10 +40,13 @@ class OrchestratorServicer(orchestrator_pb2_grpc.OrchestratorServiceServicer):
 
     # Responses are written, not yielded: gRPC drops a cancelled generator without closing it.
     async def Generate(self, request: api.GenerateRequest, context: Context) -> None:  # type: ignore[override]
-        async with (
-            handling("Generate", context, self.gate),
-            aclosing(self.orchestrator.generate(request)) as pieces,
-        ):
+        await self._write_all("Generate", self.orchestrator.generate(request), context)
+
+    async def Rewrite(self, request: api.RewriteRequest, context: Context) -> None:  # type: ignore[override]
+        await self._write_all("Rewrite", self.orchestrator.rewrite(request), context)
+
+    async def _write_all(self, name: str, pieces: AsyncGenerator[object], context: Context) -> None:
+        async with handling(name, context, self.gate), aclosing(pieces):
             async for piece in pieces:
                 async with self.gate.waiting_for_caller():
                     await context.write(piece)

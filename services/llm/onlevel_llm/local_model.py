@@ -5,12 +5,17 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
-from onlevel.errors import InvalidArgument, OnlevelError
+from llguidance import LLTokenizer
+
+from onlevel.errors import ContextLengthExceeded, InvalidArgument, OnlevelError
 from onlevel.v1.llm_pb2 import DecodeResponse, Prompt
 from onlevel_llm.batched_engine import BatchedContext, BatchedEngine
+from onlevel_llm.json_constraint import JsonConstraint
 from onlevel_llm.model import Model, Stream
 from onlevel_llm.tokenizer import ChatTokenizer
+from onlevel_runtime.json_grammar import grammar_tokenizer, schema_matcher
 
 
 @dataclass
@@ -25,13 +30,25 @@ class LocalModel(Model):
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[Stream]:
         prompt_ids = await asyncio.to_thread(self.tokenizer.encode, prompt.messages)
-        if len(prompt_ids) >= self.engine.context_tokens:
-            raise InvalidArgument(
+        limit = self.engine.context_tokens
+        if len(prompt_ids) + max(min(prompt.reserved_tokens, limit // 4), 1) > limit:
+            raise ContextLengthExceeded(
                 f"messages: their {len(prompt_ids):,} tokens leave no room in the model's "
-                f"context of {self.engine.context_tokens:,}"
+                f"context of {limit:,} {ContextLengthExceeded.MARK}"
             )
+        constraint = None
+        if prompt.json_schema:
+            constraint = await asyncio.to_thread(self._constraint, prompt.json_schema)
         async with self.engine.open() as context:
-            yield _LocalStream(self, context, prompt_ids, prompt.top_k)
+            yield _LocalStream(self, context, prompt_ids, prompt.top_k, constraint)
+
+    def _constraint(self, schema: str) -> JsonConstraint:
+        matcher = schema_matcher(schema, self._grammar_tokenizer)
+        return JsonConstraint(matcher, self.tokenizer.token_bytes)
+
+    @cached_property
+    def _grammar_tokenizer(self) -> LLTokenizer:
+        return grammar_tokenizer(self.tokenizer.token_bytes)
 
 
 @dataclass
@@ -40,6 +57,7 @@ class _LocalStream:
     context: BatchedContext
     prompt_ids: list[int]
     top_k: int
+    constraint: JsonConstraint | None
 
     async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
         """The tokens that could follow the reply so far. A shorter or changed reply rewinds."""
@@ -53,6 +71,8 @@ class _LocalStream:
         top = await self.context.next_tokens(so_far)
         if not math.isfinite(top.logits[0]):
             raise OnlevelError("the model's logits are not numbers; try another dtype")
+        if self.constraint:
+            top = await asyncio.to_thread(self.constraint.allowed, reply_ids, top)
         token_ids = top.token_ids[: self.top_k]
         return DecodeResponse(
             token_ids=token_ids,

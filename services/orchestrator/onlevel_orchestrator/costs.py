@@ -37,6 +37,7 @@ class PredictorClient:
             prefix=text,
             candidates=candidates,
             allowed_lemmas=learner.allowed,
+            taught_lemmas=learner.taught,
             raw_logits=raw_logits,
         )
         if self.vocabulary.id:

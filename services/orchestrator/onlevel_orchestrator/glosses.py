@@ -1,6 +1,7 @@
 """Asks the LLM what a hard word means, where no dictionary says."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from cachetools import LRUCache
@@ -23,8 +24,7 @@ class ModelGlosses:
     def __init__(self) -> None:
         self._cache = LRUCache[tuple[str, str], str](CACHED_GLOSSES)
 
-    async def fill_in(self, reply: api.Reply, task: Task) -> None:
-        words = *reply.words, *reply.hard_words, *reply.new_words
+    async def fill_in(self, words: Iterable[api.Word], task: Task) -> None:
         unexplained = [word for word in words if word.missed and not word.gloss]
         with suppress(*NO_ROOM, Unavailable):
             for lemma in list(dict.fromkeys(w.lemma for w in unexplained))[:MAX_WORDS_A_REPLY]:

@@ -8,6 +8,7 @@ from onlevel.v1.common_pb2 import Message
 from onlevel_meter.levels import Language
 from onlevel_meter.lexeme import Kind, Lexeme, Token
 from onlevel_meter.sentences import is_question, split_sentences
+from onlevel_orchestrator.fidelity import is_exact
 from onlevel_orchestrator.lesson import Lesson
 
 # A noun rarer than this (as log10 of its uses in a billion words) is specific enough to be the
@@ -41,7 +42,7 @@ class Meaning:
         self._asked = self._lemmas(question)
         is_long = len(split_sentences(question)) >= LONG_MESSAGE_SENTENCES
         # Under an app's own prompt, there is no telling which part of the reply it needs.
-        self.needs_whole_reply = is_long or not is_tutor
+        self.needs_whole_reply = is_long or not is_tutor or bool(lesson.explanation)
         self._is_question = is_question(question.strip())
         # A Japanese reply tends to open in general terms, and to get specific after that.
         is_japanese = lesson.learner.level.language is Language.JAPANESE
@@ -74,8 +75,9 @@ class Meaning:
         return {word.lemma for *_, word in self._lesson.read(sentence) if self._is_key(word)}
 
     def is_verbatim(self, sentence: str) -> bool:
-        """Whether its exact words matter: it quotes something, is code, or repeats a turn."""
-        return bool(_QUOTE_OR_CODE.search(sentence)) or self.was_said(sentence)
+        """Whether its exact words matter: it quotes, explains, is code, or repeats a turn."""
+        explains = self._lesson.judged(sentence) != sentence
+        return explains or bool(_QUOTE_OR_CODE.search(sentence)) or self.was_said(sentence)
 
     def names_something(self, text: str) -> bool:
         statements = (part for part in split_sentences(text) if not is_question(part))
@@ -116,9 +118,11 @@ class Meaning:
                 yield from (one.lemma, other.lemma)
 
     def _is_key(self, word: Lexeme) -> bool:
-        if word.kind in (Kind.NAME, Kind.GUESSED_NAME) or word.lemma[0].isnumeric():
-            return True
-        if word.lemma in self._stated:
+        if (
+            is_exact(word)
+            or word.lemma in self._stated
+            or word.lemma in self._lesson.targets.lemmas
+        ):
             return True
         return word.is_noun and word.zipf < KEY_WORD_ZIPF
 

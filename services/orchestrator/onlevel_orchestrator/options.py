@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Message
-from onlevel.v1.orchestrator_pb2 import GenerateRequest
+from onlevel.v1.orchestrator_pb2 import GenerateRequest, RewriteRequest
 from onlevel_meter.levels import Level
 
 Number = TypeVar("Number", int, float)
@@ -21,6 +21,10 @@ MAX_TOKENS = 8192
 MAX_STOPS = 16
 MAX_STOP_LENGTH = 200
 MAX_NEW_WORDS = 50
+MAX_TARGET_WORDS = 50
+MAX_TARGET_WORD_LENGTH = 100
+# JSON that is cut short is of no use at all, so it has more room by default.
+JSON_TOKENS = 1024
 
 
 class Method(StrEnum):
@@ -54,6 +58,9 @@ class Options:
     seed: int = 0
     new_words: int = 0
     tutor_prompt: bool = True
+    json_schema: str = ""
+    target_words: tuple[str, ...] = ()
+    drop_oldest_turns: bool = False
     max_shortfall: float = math.inf
     """Tokens more than this many nats below the LLM's favourite are never chosen, as in min-p."""
 
@@ -93,12 +100,25 @@ class Options:
             top_p=number("top_p", 0.7 if preset is Preset.PAPER else cls.top_p, 0, 1),
             presence_penalty=number("presence_penalty", cls.presence_penalty, -2, 2),
             frequency_penalty=number("frequency_penalty", cls.frequency_penalty, -2, 2),
-            max_tokens=number("max_tokens", cls.max_tokens, 1, MAX_TOKENS),
+            max_tokens=number(
+                "max_tokens", JSON_TOKENS if request.json_schema else cls.max_tokens, 1, MAX_TOKENS
+            ),
             stop=tuple(filter(None, request.stop)),
             seed=request.seed if request.HasField("seed") else secrets.randbits(31),
             new_words=number("new_words", cls.new_words, 0, MAX_NEW_WORDS),
             tutor_prompt=request.tutor_prompt or not request.HasField("tutor_prompt"),
+            json_schema=request.json_schema,
+            target_words=tuple(word.strip() for word in request.target_words),
+            drop_oldest_turns=request.drop_oldest_turns,
         )
+
+    @classmethod
+    def for_rewriting(cls, request: RewriteRequest) -> "Options":
+        check_text(request.text)
+        done = request.resume
+        if not request.text.startswith(done.original) or len(done.text) > 3 * MAX_CHARACTERS:
+            raise InvalidArgument("resume: not a rewriting of the start of the text")
+        return cls(Level.parse(request.level), predictor=request.predictor)
 
 
 def _choice(field: str, name: str, default: Choice) -> Choice:
@@ -106,6 +126,11 @@ def _choice(field: str, name: str, default: Choice) -> Choice:
         return type(default)(name.lower() or default)
     except ValueError:
         raise InvalidArgument(f"{field}: must be one of {', '.join(type(default))}") from None
+
+
+def check_text(text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise InvalidArgument(f"text: more than {MAX_CHARACTERS:,} characters")
 
 
 def check_messages(messages: Sequence[Message], at_least: int) -> None:
@@ -121,5 +146,11 @@ def _check_texts(request: GenerateRequest) -> None:
     check_messages(request.messages, at_least=1)
     if len(request.stop) > MAX_STOPS or any(len(stop) > MAX_STOP_LENGTH for stop in request.stop):
         raise InvalidArgument(f"stop: at most {MAX_STOPS} strings of {MAX_STOP_LENGTH} characters")
+    words = request.target_words
+    if len(words) > MAX_TARGET_WORDS or any(len(word) > MAX_TARGET_WORD_LENGTH for word in words):
+        limits = f"{MAX_TARGET_WORDS} words of {MAX_TARGET_WORD_LENGTH} characters"
+        raise InvalidArgument(f"target_words: at most {limits}")
+    if request.json_schema and any(request.stop):
+        raise InvalidArgument("stop: a stop string would cut the JSON of json_schema short")
     if len(request.resume.token_ids) > MAX_TOKENS or len(request.resume.text) > MAX_CHARACTERS:
         raise InvalidArgument("resume: longer than any reply")

@@ -11,6 +11,7 @@ from onlevel_orchestrator.costs import (
 from onlevel_orchestrator.fusion import Fusion, PaperFusion
 from onlevel_orchestrator.options import Method, Options, Preset
 from onlevel_orchestrator.searches import Search, answer_first, easiest_of_several, token_by_token
+from onlevel_orchestrator.structured import as_json
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Recipe:
 
     @property
     def control_kind(self) -> str:
+        if self.search is as_json:
+            return "sentence" if self.costs else "none"
         return "token" if self.costs else "reply" if self.search is easiest_of_several else "none"
 
 
@@ -46,4 +49,6 @@ RECIPES: dict[Method | Preset, Recipe] = {
 def recipe_for(options: Options) -> Recipe:
     """`fudge` with λ > 0 is looked up by preset. At λ = 0 it has the same recipe as `baseline`."""
     recipe = RECIPES[options.preset if options.fusion_lambda else options.method]
+    if options.json_schema:
+        recipe = replace(recipe, prompt=("structured",) if recipe.prompt else (), search=as_json)
     return recipe if options.tutor_prompt else replace(recipe, prompt=())

@@ -1,6 +1,8 @@
 """Replies and the level meter's results, as protos."""
 
 from onlevel.v1 import orchestrator_pb2 as api
+from onlevel_meter.levels import Language
+from onlevel_meter.placement import difficulty_level, vocabulary_level
 from onlevel_meter.report import Report, Word
 from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.task import Task
@@ -27,10 +29,25 @@ def reply_proto(task: Task, reply: Prefix) -> api.Reply:
         words=words,
         hard_words=hard_words,
         new_words=[word for word in hard_words if word.start in new_starts],
+        hard_grammar=_hard_grammar(report),
+        used_target_words=lesson.targets.used_in(lesson.judged(reply.text)),
+        explanation_language=lesson.explanation.language if lesson.explanation else "",
         prompt_tokens=task.prompt_tokens,
         completion_tokens=len(reply.token_ids),
         control=task.control_kind,
         seed=task.options.seed,
+        vocabulary_id=task.predictor.vocabulary.id,
+    )
+
+
+def rewritten_proto(task: Task, original: str, text: str) -> api.Rewritten:
+    report = task.lesson.explain(text, ())
+    return api.Rewritten(
+        text=text,
+        tmr=report.tmr,
+        original_tmr=task.lesson.score(original).tmr,
+        hard_words=(word_proto(word) for word in report.words if word.missed),
+        hard_grammar=_hard_grammar(report),
         vocabulary_id=task.predictor.vocabulary.id,
     )
 
@@ -47,14 +64,17 @@ def word_proto(word: Word) -> api.Word:
     )
 
 
-def score_proto(report: Report, vocabulary_id: str) -> api.ScoreResponse:
+def score_proto(report: Report, language: Language, vocabulary_id: str) -> api.ScoreResponse:
     return api.ScoreResponse(
         tmr=report.tmr,
         difficulty=report.difficulty,
         words=map(word_proto, report.words),
-        grammar=(
-            api.Construction(start=c.start, end=c.end, name=c.name, level=c.level, missed=c.missed)
-            for c in report.grammar
-        ),
+        grammar=(api.Construction(**each._asdict()) for each in report.grammar),
         vocabulary_id=vocabulary_id,
+        vocabulary_level=vocabulary_level(report, language),
+        difficulty_level=difficulty_level(report, language),
     )
+
+
+def _hard_grammar(report: Report) -> list[api.Construction]:
+    return [api.Construction(**each._asdict()) for each in report.grammar if each.missed]

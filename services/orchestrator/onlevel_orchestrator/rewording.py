@@ -4,12 +4,11 @@ The LLM then sees what it has to say, so fusion can choose among ways of saying 
 things to say. A rewording that may have changed the meaning is thrown away.
 """
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from onlevel_meter.lexeme import Kind
-from onlevel_meter.sentences import ends_sentence, is_question
+from onlevel_meter.sentences import ends_sentence
+from onlevel_orchestrator.fidelity import is_faithful
 from onlevel_orchestrator.meaning import Meaning
 from onlevel_orchestrator.options import Options
 from onlevel_orchestrator.prefix import Prefix
@@ -23,10 +22,6 @@ MAX_SHORTFALL = 2.0
 MIN_EASY_WORDS_KEPT = 0.7
 # Easy words are less exact, so a rewording may be this much longer.
 EXTRA_TOKENS = 10
-
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|cannot|without)\b|n['’]t|ません|ない|なかった", re.IGNORECASE
-)
 
 
 @dataclass
@@ -86,16 +81,9 @@ class Rewording:
     def _is_better(self, old: str, new: str) -> bool:
         """Whether the new sentence is easier, and shows no sign of saying something else."""
         lesson = self.task.lesson
-        old_words, new_lemmas = lesson.read(old), {word.lemma for *_, word in lesson.read(new)}
-        content = {word.lemma for *_, word in old_words if word.kind is not Kind.GRAMMAR}
-        easy = content - lesson.hard_lemmas(old)
         return (
             len(lesson.hard_lemmas(new)) < len(lesson.hard_lemmas(old))
-            and self.meaning.key_words(old) <= new_lemmas
-            and len(easy & new_lemmas) >= MIN_EASY_WORDS_KEPT * len(easy)
-            and bool(_NEGATION.search(old)) == bool(_NEGATION.search(new))
-            and is_question(old) == is_question(new)
+            and is_faithful(lesson, old, new, self.meaning.key_words(old), MIN_EASY_WORDS_KEPT)
             and ends_sentence(new, "")
-            and "\n" not in new
             and not any(stop in new for stop in self.task.options.stop)
         )

@@ -1,23 +1,25 @@
-"""The orchestrator service, which implements the Generate, Score and Info calls."""
+"""The orchestrator service, which implements the Generate, Rewrite, Score and Info calls."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import aclosing
+import time
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import aclosing, contextmanager
 from importlib.metadata import version
 
-from onlevel.errors import InvalidArgument, ResourceExhausted
+from onlevel.errors import ResourceExhausted
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.common_pb2 import Vocabulary
 from onlevel_meter.levels import Level
+from onlevel_meter.placement import level_of
 from onlevel_orchestrator.costs import PredictorClient
 from onlevel_orchestrator.glosses import ModelGlosses
-from onlevel_orchestrator.lesson import Lesson, with_own_words
-from onlevel_orchestrator.options import MAX_CHARACTERS, Method, Options, check_messages
+from onlevel_orchestrator.lesson import Lesson, conversation_lesson
+from onlevel_orchestrator.options import Method, Options, check_messages, check_text
 from onlevel_orchestrator.ports import Llm, Predictor
-from onlevel_orchestrator.prefix import Prefix
-from onlevel_orchestrator.prompts import with_tutor_prompt
 from onlevel_orchestrator.recipes import recipe_for
-from onlevel_orchestrator.reports import piece_proto, reply_proto, score_proto
+from onlevel_orchestrator.replying import write_reply
+from onlevel_orchestrator.reports import rewritten_proto, score_proto
+from onlevel_orchestrator.rewriting import rewritten_pieces
 from onlevel_orchestrator.task import Task
 from onlevel_runtime import metrics
 from onlevel_runtime.fingerprints import fingerprint
@@ -49,12 +51,8 @@ class Orchestrator:
 
     async def generate(self, request: api.GenerateRequest) -> AsyncGenerator[api.GenerateResponse]:
         options, usage = Options.parse(request), api.Cost()
-        if self.open_replies >= self._max_replies:
-            raise ResourceExhausted(f"{self._max_replies} replies are in progress; try again soon")
         timer = metrics.ReplyTimer(options.level, options.method)
-        self.open_replies += 1
-        metrics.open_replies.inc()
-        try:
+        with self._admitted():
             async with aclosing(self._write(request, options, usage)) as responses:
                 async for response in responses:
                     if response.HasField("reply"):
@@ -62,18 +60,39 @@ class Orchestrator:
                         response.reply.cost.CopyFrom(usage)
                     timer.observe(response)
                     yield response
-        finally:
-            self.open_replies -= 1
-            metrics.open_replies.dec()
+
+    async def rewrite(self, request: api.RewriteRequest) -> AsyncGenerator[api.RewriteResponse]:
+        options, usage, start = Options.for_rewriting(request), api.Cost(), time.perf_counter()
+        with self._admitted():
+            learner, vocabulary = await self._learners.find(options.level, request.vocabulary)
+            task = self._task(options, Lesson(self._meter, learner), vocabulary, usage)
+            texts, rest = [request.resume.text], request.text[len(request.resume.original) :]
+            async with aclosing(rewritten_pieces(task, rest)) as pieces:
+                async for original, text in pieces:
+                    texts.append(text)
+                    yield api.RewriteResponse(original=original, text=text)
+            result = await asyncio.to_thread(rewritten_proto, task, request.text, "".join(texts))
+            await self._glosses.fill_in(result.hard_words, task)
+            usage.total_ms = (time.perf_counter() - start) * 1000
+            result.cost.CopyFrom(usage)
+            yield api.RewriteResponse(rewritten=result)
 
     async def score(self, request: api.ScoreRequest) -> api.ScoreResponse:
-        if len(request.text) > MAX_CHARACTERS:
-            raise InvalidArgument(f"text: more than {MAX_CHARACTERS:,} characters")
+        check_text(request.text)
         check_messages(request.messages, at_least=0)
-        lesson, vocabulary = await self._lesson(request, new_words=0)
-        return await asyncio.to_thread(
-            lambda: score_proto(lesson.explain(request.text, request.messages), vocabulary.id)
+        level = (
+            Level.parse(request.level)
+            if request.level
+            else await asyncio.to_thread(level_of, self._meter, request.text)
         )
+        learner, vocabulary = await self._learners.find(level, request.vocabulary)
+
+        def measure() -> api.ScoreResponse:
+            lesson = conversation_lesson(self._meter, learner, request.messages)
+            report = lesson.explain(request.text, request.messages)
+            return score_proto(report, level.language, vocabulary.id)
+
+        return await asyncio.to_thread(measure)
 
     async def info(self) -> api.InfoResponse:
         llm = await self._llm.describe()
@@ -94,25 +113,22 @@ class Orchestrator:
             },
         )
 
-    async def _lesson(
-        self, request: api.GenerateRequest | api.ScoreRequest, new_words: int
-    ) -> tuple[Lesson, Vocabulary]:
-        """What the request's learner knows. Generate and Score share this, so they agree."""
-        level = Level.parse(request.level)
-        learner, vocabulary = await self._learners.find(level, request.vocabulary)
-        learner = await asyncio.to_thread(with_own_words, self._meter, learner, request.messages)
-        return Lesson(self._meter, learner, new_words), vocabulary
+    @contextmanager
+    def _admitted(self) -> Iterator[None]:
+        if self.open_replies >= self._max_replies:
+            raise ResourceExhausted(f"{self._max_replies} replies are in progress; try again soon")
+        self.open_replies += 1
+        try:
+            with metrics.open_replies.track_inprogress():
+                yield
+        finally:
+            self.open_replies -= 1
 
-    async def _write(
-        self, request: api.GenerateRequest, options: Options, usage: api.Cost
-    ) -> AsyncGenerator[api.GenerateResponse]:
-        recipe, level = recipe_for(options), options.level
-        lesson, vocabulary = await self._lesson(request, options.new_words)
-        wording = self._tutor_prompts.get(level.language)
-        messages = with_tutor_prompt(request.messages, level, self._meter, recipe.prompt, wording)
-        task = Task(
-            conversation=request.messages,
-            prompt=messages,
+    def _task(
+        self, options: Options, lesson: Lesson, vocabulary: Vocabulary, usage: api.Cost
+    ) -> Task:
+        recipe = recipe_for(options)
+        return Task(
             options=options,
             lesson=lesson,
             costs=recipe.costs,
@@ -122,16 +138,21 @@ class Orchestrator:
             runs_ahead=self._run_ahead,
             control_kind=recipe.control_kind,
         )
-        sent = latest = Prefix(request.resume.text, tuple(request.resume.token_ids))
-        if len(sent.token_ids) >= options.max_tokens:
-            latest = sent.finish("length")
-        async with aclosing(recipe.search(task, latest)) as prefixes:
-            async for latest in prefixes:
-                if not latest.finish_reason and latest.can_be_sent(options.stop):
-                    yield piece_proto(sent, latest)
-                    sent = latest
-        last = piece_proto(sent, latest)
-        last.reply.CopyFrom(await asyncio.to_thread(reply_proto, task, latest))
-        if recipe.model_glosses:
-            await self._glosses.fill_in(last.reply, task)
-        yield last
+
+    async def _write(
+        self, request: api.GenerateRequest, options: Options, usage: api.Cost
+    ) -> AsyncGenerator[api.GenerateResponse]:
+        learner, vocabulary = await self._learners.find(options.level, request.vocabulary)
+        lesson = await asyncio.to_thread(
+            conversation_lesson, self._meter, learner, request.messages, options
+        )
+        task = self._task(options, lesson, vocabulary, usage)
+        wording = self._tutor_prompts.get(options.level.language)
+        async with aclosing(write_reply(task, request, wording)) as responses:
+            async for response in responses:
+                if response.HasField("reply") and recipe_for(options).model_glosses:
+                    reply = response.reply
+                    await self._glosses.fill_in(
+                        [*reply.words, *reply.hard_words, *reply.new_words], task
+                    )
+                yield response

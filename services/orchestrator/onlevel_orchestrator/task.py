@@ -25,10 +25,6 @@ Optional steps (rewording, the closing question, glosses) suppress them, so that
 
 @dataclass
 class Task:
-    conversation: Sequence[Message]
-    """The request's messages, without the tutor prompt."""
-    prompt: Sequence[Message]
-    """The messages sent to the LLM, including the tutor prompt."""
     options: Options
     lesson: Lesson
     costs: Sequence[CostTerm]
@@ -37,6 +33,10 @@ class Task:
     predictor: PredictorClient
     runs_ahead: bool
     control_kind: str
+    conversation: Sequence[Message] = ()
+    """The request's messages, without the tutor prompt."""
+    prompt: Sequence[Message] = ()
+    """The messages sent to the LLM, including the tutor prompt."""
     prompt_tokens: int = 0
 
     @asynccontextmanager
@@ -44,11 +44,13 @@ class Task:
         self, messages: Sequence[Message] = (), options: Options | None = None
     ) -> AsyncIterator[Decoder]:
         """Opens an LLM stream on the reply's prompt, or on `messages` if they are given."""
-        options = options or self.options
+        options, is_reply = options or self.options, not messages
         request = Prompt(
             messages=messages or self.prompt,
             language=options.level.language,
             top_k=options.top_k,
+            json_schema=options.json_schema if is_reply else "",
+            reserved_tokens=options.max_tokens if is_reply and options.drop_oldest_turns else 0,
             sampling={name: getattr(options, name) for name in Sampling.DESCRIPTOR.fields_by_name},  # type: ignore[arg-type]
         )
         async with (
@@ -56,7 +58,7 @@ class Task:
             aclosing(TopKStream(stream, self.predictor.usage, self.runs_ahead)) as llm,
         ):
             yield Decoder(llm, options, self.fusion)
-            if not messages:
+            if is_reply:
                 self.prompt_tokens = llm.prompt_tokens
 
     def control(self, free: frozenset[str] = frozenset()) -> Control | None:
@@ -64,9 +66,11 @@ class Task:
 
         async def total(prefix: Prefix, tokens: list[bytes]) -> list[float]:
             learner = self.lesson.learner_after(prefix.text)
+            text = prefix.text[-RECENT_CHARACTERS:]
+            additions = [prefix.spell(token)[0] if token else None for token in tokens]
             candidates = Candidates(
-                text=prefix.text[-RECENT_CHARACTERS:],
-                additions=[prefix.spell(token)[0] if token else None for token in tokens],
+                text=self.lesson.judged(text),
+                additions=[each and self._judged_addition(text, each) for each in additions],
                 learner=replace(learner, allowed=learner.allowed | free),
                 predictor=self.predictor,
             )
@@ -75,3 +79,7 @@ class Task:
             )
 
         return total if self.costs else None
+
+    def _judged_addition(self, text: str, addition: str) -> str:
+        judged = self.lesson.judged(text + addition)[len(text) :]
+        return judged if judged == addition or judged.strip() else ""

@@ -9,6 +9,7 @@ from onlevel.errors import InvalidArgument
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
+from onlevel_meter.meter import Meter
 from onlevel_runtime import metrics
 from onlevel_runtime.lazy import lazy_model
 from onlevel_runtime.learners import Learners
@@ -40,7 +41,8 @@ class PredictorService:
             response = await self._classify(request, level, list(request.candidates))
         else:
             learner, _ = await self._learners.find(level, request.vocabulary)
-            learner = replace(learner, allowed=frozenset(request.allowed_lemmas))
+            allowed, taught = frozenset(request.allowed_lemmas), frozenset(request.taught_lemmas)
+            learner = replace(learner, allowed=allowed, taught=taught)
             judge = {"lexicon": self._lexicon, "modernbert": self._modernbert, "both": self._both}
             response = await judge[name](request, learner, list(request.candidates))
             response.scores[:] = [min(max(score, FLOOR), 0) for score in response.scores]
@@ -57,13 +59,17 @@ class PredictorService:
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> PredictResponse:
         response = await self._classify(request, learner.level, candidates)
-        if min(response.scores) < _NEGLIGIBLE and learner != Learner(learner.level):
-            # The classifier knows levels but not this learner's vocabulary. Scale its penalty by
-            # how much that vocabulary reduces the meter's expected number of hard words.
-            by_level = self._misses(request, Learner(learner.level), candidates)
-            for index, own in enumerate(self._misses(request, learner, candidates)):
+        meter, typical = self._learners.meter, Learner(learner.level)
+        has_own_lists = meter is not meter.standard
+        if has_own_lists or (min(response.scores) < _NEGLIGIBLE and learner != typical):
+            # The classifier knows the built-in levels, but not the learner's vocabulary or the
+            # operator's lists. Its penalty follows what those do to the expected hard words.
+            by_level = _misses(meter.standard, request, typical, candidates)
+            for index, own in enumerate(_misses(meter, request, learner, candidates)):
                 if by_level[index] > max(own, _LIKELY_MISS):
                     response.scores[index] *= own / by_level[index]
+                elif has_own_lists and own > by_level[index]:
+                    response.scores[index] += HARD_WORD * (own - by_level[index])
         return response
 
     async def _both(
@@ -85,13 +91,8 @@ class PredictorService:
     def _lexicon_scores(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
     ) -> list[float]:
-        return [HARD_WORD * misses for misses in self._misses(request, learner, candidates)]
-
-    def _misses(
-        self, request: PredictRequest, learner: Learner, candidates: list[str]
-    ) -> list[float]:
-        continuations = [candidate or "\n" for candidate in candidates]
-        return self._learners.meter.added_misses(request.prefix, continuations, learner)
+        misses = _misses(self._learners.meter, request, learner, candidates)
+        return [HARD_WORD * each for each in misses]
 
     async def _classify(
         self, request: PredictRequest, level: Level, candidates: list[str]
@@ -117,3 +118,10 @@ class PredictorService:
         from onlevel_predictor.modernbert import ModernBert
 
         return ModernBert(load_classifier(language, self._settings), HARD_WORD)
+
+
+def _misses(
+    meter: Meter, request: PredictRequest, learner: Learner, candidates: list[str]
+) -> list[float]:
+    continuations = [candidate or "\n" for candidate in candidates]
+    return meter.added_misses(request.prefix, continuations, learner)

@@ -59,14 +59,16 @@ class Vocabulary(_message.Message):
     id: _builtins.str
     """The content hash. Ignored when words are given."""
     replaces_level: _builtins.bool
-    """True: the level's words are not assumed to be known, only those given here."""
+    """True: the level's words are not assumed to be known, only those given here. The level still
+    decides for grammar, numbers, Japanese particles, and English words like "the", "is" and "of".
+    """
     @_builtins.property
     def known(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Words the learner knows, in any spelling or inflection."""
+        """Words the learner knows, in any spelling or inflection, and constructions by their names."""
 
     @_builtins.property
     def unknown(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Words the learner does not know, whatever their level."""
+        """Words and constructions the learner does not know, whatever their level."""
 
     def __init__(
         self,

@@ -29,10 +29,18 @@ class Prompt(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     TOP_K_FIELD_NUMBER: _builtins.int
     SAMPLING_FIELD_NUMBER: _builtins.int
+    JSON_SCHEMA_FIELD_NUMBER: _builtins.int
+    RESERVED_TOKENS_FIELD_NUMBER: _builtins.int
     language: _builtins.str
     """"ja" or "en": selects the model that the operator configured for it."""
     top_k: _builtins.int
     """How many candidates each response holds."""
+    json_schema: _builtins.str
+    """A JSON schema, as JSON. Every candidate then keeps the reply on its way to fitting it."""
+    reserved_tokens: _builtins.int
+    """The prompt is refused unless the model's context has room for a reply of this length, or of a
+    quarter of the context.
+    """
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Message]:
         """The conversation, before the chat template."""
@@ -48,10 +56,12 @@ class Prompt(_message.Message):
         language: _builtins.str = ...,
         top_k: _builtins.int = ...,
         sampling: Global___Sampling | None = ...,
+        json_schema: _builtins.str = ...,
+        reserved_tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["sampling", b"sampling"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "messages", b"messages", "sampling", b"sampling", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["json_schema", b"json_schema", "language", b"language", "messages", b"messages", "reserved_tokens", b"reserved_tokens", "sampling", b"sampling", "top_k", b"top_k"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

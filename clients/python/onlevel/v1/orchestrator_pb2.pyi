@@ -43,6 +43,9 @@ class GenerateRequest(_message.Message):
     NEW_WORDS_FIELD_NUMBER: _builtins.int
     RESUME_FIELD_NUMBER: _builtins.int
     TUTOR_PROMPT_FIELD_NUMBER: _builtins.int
+    TARGET_WORDS_FIELD_NUMBER: _builtins.int
+    JSON_SCHEMA_FIELD_NUMBER: _builtins.int
+    DROP_OLDEST_TURNS_FIELD_NUMBER: _builtins.int
     level: _builtins.str
     """N5 to N1 (Japanese) or A1 to C2 (English), in any letter case."""
     method: _builtins.str
@@ -58,7 +61,7 @@ class GenerateRequest(_message.Message):
     top_p: _builtins.float
     """The share of probability kept before fusion, in (0, 1]. Default 1; 0.7 under `paper`."""
     max_tokens: _builtins.int
-    """The most tokens to write, 1 to 8192. Default 256."""
+    """The most tokens to write, 1 to 8192. Default 256, or 1024 with `json_schema`."""
     seed: _builtins.int
     """Fixes the sampling noise. Default: a random one, returned in the reply."""
     preset: _builtins.str
@@ -75,6 +78,10 @@ class GenerateRequest(_message.Message):
     """False: the LLM sees the app's messages alone, and its reply is controlled but never cut short
     or given a closing question. Default true.
     """
+    json_schema: _builtins.str
+    """A JSON schema, as JSON. The reply is then a JSON text that fits it, and is sent whole."""
+    drop_oldest_turns: _builtins.bool
+    """True: a conversation too long for the model loses its oldest turns, in place of being refused."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Message]:
         """The conversation so far. System messages are added to the tutor prompt."""
@@ -90,6 +97,12 @@ class GenerateRequest(_message.Message):
     @_builtins.property
     def resume(self) -> Global___Progress:
         """Continues a reply whose call broke off. Keep the other fields, and the seed, as they were."""
+
+    @_builtins.property
+    def target_words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 50 words for the tutor to work in. A reply takes the first three that the tutor has not
+        yet used in the conversation.
+        """
 
     def __init__(
         self,
@@ -112,10 +125,13 @@ class GenerateRequest(_message.Message):
         new_words: _builtins.int = ...,
         resume: Global___Progress | None = ...,
         tutor_prompt: _builtins.bool | None = ...,
+        target_words: _abc.Iterable[_builtins.str] | None = ...,
+        json_schema: _builtins.str = ...,
+        drop_oldest_turns: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda", "_max_tokens", b"_max_tokens", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "_tutor_prompt", b"_tutor_prompt", "fusion_lambda", b"fusion_lambda", "max_tokens", b"max_tokens", "resume", b"resume", "seed", b"seed", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p", "tutor_prompt", b"tutor_prompt", "vocabulary", b"vocabulary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda", "_max_tokens", b"_max_tokens", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "_tutor_prompt", b"_tutor_prompt", "frequency_penalty", b"frequency_penalty", "fusion_lambda", b"fusion_lambda", "level", b"level", "max_tokens", b"max_tokens", "messages", b"messages", "method", b"method", "new_words", b"new_words", "predictor", b"predictor", "presence_penalty", b"presence_penalty", "preset", b"preset", "resume", b"resume", "seed", b"seed", "stop", b"stop", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p", "tutor_prompt", b"tutor_prompt", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda", "_max_tokens", b"_max_tokens", "_seed", b"_seed", "_temperature", b"_temperature", "_top_k", b"_top_k", "_top_p", b"_top_p", "_tutor_prompt", b"_tutor_prompt", "drop_oldest_turns", b"drop_oldest_turns", "frequency_penalty", b"frequency_penalty", "fusion_lambda", b"fusion_lambda", "json_schema", b"json_schema", "level", b"level", "max_tokens", b"max_tokens", "messages", b"messages", "method", b"method", "new_words", b"new_words", "predictor", b"predictor", "presence_penalty", b"presence_penalty", "preset", b"preset", "resume", b"resume", "seed", b"seed", "stop", b"stop", "target_words", b"target_words", "temperature", b"temperature", "top_k", b"top_k", "top_p", b"top_p", "tutor_prompt", b"tutor_prompt", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__fusion_lambda: _TypeAlias = _typing.Literal["fusion_lambda"]  # noqa: Y015
     _WhichOneofArgType__fusion_lambda: _TypeAlias = _typing.Literal["_fusion_lambda", b"_fusion_lambda"]  # noqa: Y015
@@ -232,6 +248,10 @@ class Reply(_message.Message):
     VOCABULARY_ID_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
     CONTROL_FIELD_NUMBER: _builtins.int
+    HARD_GRAMMAR_FIELD_NUMBER: _builtins.int
+    USED_TARGET_WORDS_FIELD_NUMBER: _builtins.int
+    DROPPED_TURNS_FIELD_NUMBER: _builtins.int
+    EXPLANATION_LANGUAGE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The whole text."""
     finish_reason: _builtins.str
@@ -250,6 +270,10 @@ class Reply(_message.Message):
     """The kind of control that ran: "token" for fusion, "sentence" where the LLM gives only text,
     "reply" for `overgenerate`, or "none".
     """
+    dropped_turns: _builtins.int
+    """How many turns `drop_oldest_turns` kept from the model."""
+    explanation_language: _builtins.str
+    """The other language that an explanation was asked for in, such as "en". Usually empty."""
     @_builtins.property
     def hard_words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Word]:
         """Those words."""
@@ -266,6 +290,14 @@ class Reply(_message.Message):
     def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Word]:
         """Every word, in order, as `Score` gives them for this text and these messages."""
 
+    @_builtins.property
+    def hard_grammar(self) -> _containers.RepeatedCompositeFieldContainer[Global___Construction]:
+        """The constructions that the learner is not expected to know."""
+
+    @_builtins.property
+    def used_target_words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of the request's `target_words` that the text uses, in any inflection."""
+
     def __init__(
         self,
         *,
@@ -281,10 +313,14 @@ class Reply(_message.Message):
         vocabulary_id: _builtins.str = ...,
         words: _abc.Iterable[Global___Word] | None = ...,
         control: _builtins.str = ...,
+        hard_grammar: _abc.Iterable[Global___Construction] | None = ...,
+        used_target_words: _abc.Iterable[_builtins.str] | None = ...,
+        dropped_turns: _builtins.int = ...,
+        explanation_language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["completion_tokens", b"completion_tokens", "control", b"control", "cost", b"cost", "finish_reason", b"finish_reason", "hard_words", b"hard_words", "new_words", b"new_words", "prompt_tokens", b"prompt_tokens", "seed", b"seed", "text", b"text", "tmr", b"tmr", "vocabulary_id", b"vocabulary_id", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["completion_tokens", b"completion_tokens", "control", b"control", "cost", b"cost", "dropped_turns", b"dropped_turns", "explanation_language", b"explanation_language", "finish_reason", b"finish_reason", "hard_grammar", b"hard_grammar", "hard_words", b"hard_words", "new_words", b"new_words", "prompt_tokens", b"prompt_tokens", "seed", b"seed", "text", b"text", "tmr", b"tmr", "used_target_words", b"used_target_words", "vocabulary_id", b"vocabulary_id", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -402,7 +438,7 @@ class Construction(_message.Message):
     level: _builtins.str
     """The level that teaches it."""
     missed: _builtins.bool
-    """True if that is above the learner's."""
+    """True if that is above the learner's, unless their vocabulary marks it by name."""
     def __init__(
         self,
         *,
@@ -421,6 +457,158 @@ class Construction(_message.Message):
 Global___Construction: _TypeAlias = Construction  # noqa: Y015
 
 @_typing.final
+class RewriteRequest(_message.Message):
+    """A text to say again at a level."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    LEVEL_FIELD_NUMBER: _builtins.int
+    VOCABULARY_FIELD_NUMBER: _builtins.int
+    PREDICTOR_FIELD_NUMBER: _builtins.int
+    RESUME_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Plain text or markdown, from a sentence to a chapter."""
+    level: _builtins.str
+    """N5 to N1 or A1 to C2, in any letter case."""
+    predictor: _builtins.str
+    """"lexicon", "modernbert" or "both". Empty: the server's default."""
+    @_builtins.property
+    def vocabulary(self) -> _common_pb2.Vocabulary:
+        """The learner's own words."""
+
+    @_builtins.property
+    def resume(self) -> Global___RewriteProgress:
+        """Continues a call that broke off: every response's `text` and `original`, joined."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        level: _builtins.str = ...,
+        vocabulary: _common_pb2.Vocabulary | None = ...,
+        predictor: _builtins.str = ...,
+        resume: Global___RewriteProgress | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["resume", b"resume", "vocabulary", b"vocabulary"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["level", b"level", "predictor", b"predictor", "resume", b"resume", "text", b"text", "vocabulary", b"vocabulary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RewriteRequest: _TypeAlias = RewriteRequest  # noqa: Y015
+
+@_typing.final
+class RewriteProgress(_message.Message):
+    """The part of a rewriting that has arrived."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    ORIGINAL_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Every response's `text`, joined."""
+    original: _builtins.str
+    """Every response's `original`, joined."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        original: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["original", b"original", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RewriteProgress: _TypeAlias = RewriteProgress  # noqa: Y015
+
+@_typing.final
+class RewriteResponse(_message.Message):
+    """The next piece of a rewriting: usually a sentence, with the space before it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    ORIGINAL_FIELD_NUMBER: _builtins.int
+    REWRITTEN_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The pieces join to `rewritten.text`."""
+    original: _builtins.str
+    """What this piece stands for. These join to the request's text."""
+    @_builtins.property
+    def rewritten(self) -> Global___Rewritten:
+        """In the last response only."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        original: _builtins.str = ...,
+        rewritten: Global___Rewritten | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rewritten", b"rewritten"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["original", b"original", "rewritten", b"rewritten", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RewriteResponse: _TypeAlias = RewriteResponse  # noqa: Y015
+
+@_typing.final
+class Rewritten(_message.Message):
+    """A finished rewriting."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    TMR_FIELD_NUMBER: _builtins.int
+    ORIGINAL_TMR_FIELD_NUMBER: _builtins.int
+    HARD_WORDS_FIELD_NUMBER: _builtins.int
+    HARD_GRAMMAR_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
+    VOCABULARY_ID_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The whole text."""
+    tmr: _builtins.float
+    """Its token miss rate."""
+    original_tmr: _builtins.float
+    """The token miss rate of the text that was given."""
+    vocabulary_id: _builtins.str
+    """Names the request's vocabulary in later requests."""
+    @_builtins.property
+    def hard_words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Word]:
+        """The hard words that had to stay, with their meanings."""
+
+    @_builtins.property
+    def hard_grammar(self) -> _containers.RepeatedCompositeFieldContainer[Global___Construction]:
+        """The hard constructions that remain."""
+
+    @_builtins.property
+    def cost(self) -> Global___Cost:
+        """Where the time went."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        tmr: _builtins.float = ...,
+        original_tmr: _builtins.float = ...,
+        hard_words: _abc.Iterable[Global___Word] | None = ...,
+        hard_grammar: _abc.Iterable[Global___Construction] | None = ...,
+        cost: Global___Cost | None = ...,
+        vocabulary_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "hard_grammar", b"hard_grammar", "hard_words", b"hard_words", "original_tmr", b"original_tmr", "text", b"text", "tmr", b"tmr", "vocabulary_id", b"vocabulary_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rewritten: _TypeAlias = Rewritten  # noqa: Y015
+
+@_typing.final
 class ScoreRequest(_message.Message):
     """A text to measure."""
 
@@ -433,7 +621,7 @@ class ScoreRequest(_message.Message):
     text: _builtins.str
     """Plain text or markdown."""
     level: _builtins.str
-    """N5 to N1 or A1 to C2, in any letter case."""
+    """N5 to N1 or A1 to C2, in any letter case. Empty: the text's own `vocabulary_level`."""
     @_builtins.property
     def vocabulary(self) -> _common_pb2.Vocabulary:
         """The learner's own words."""
@@ -471,12 +659,18 @@ class ScoreResponse(_message.Message):
     WORDS_FIELD_NUMBER: _builtins.int
     GRAMMAR_FIELD_NUMBER: _builtins.int
     VOCABULARY_ID_FIELD_NUMBER: _builtins.int
+    VOCABULARY_LEVEL_FIELD_NUMBER: _builtins.int
+    DIFFICULTY_LEVEL_FIELD_NUMBER: _builtins.int
     tmr: _builtins.float
     """Token miss rate: the share of words that the learner is not expected to know, 0 to 1."""
     difficulty: _builtins.float
     """Rises with difficulty, whatever the learner's level."""
     vocabulary_id: _builtins.str
     """Names the request's vocabulary in later requests."""
+    vocabulary_level: _builtins.str
+    """The easiest level at which a reader would know 95% of the words."""
+    difficulty_level: _builtins.str
+    """The level that `difficulty` stands for."""
     @_builtins.property
     def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Word]:
         """Every word, in order."""
@@ -493,10 +687,12 @@ class ScoreResponse(_message.Message):
         words: _abc.Iterable[Global___Word] | None = ...,
         grammar: _abc.Iterable[Global___Construction] | None = ...,
         vocabulary_id: _builtins.str = ...,
+        vocabulary_level: _builtins.str = ...,
+        difficulty_level: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["difficulty", b"difficulty", "grammar", b"grammar", "tmr", b"tmr", "vocabulary_id", b"vocabulary_id", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["difficulty", b"difficulty", "difficulty_level", b"difficulty_level", "grammar", b"grammar", "tmr", b"tmr", "vocabulary_id", b"vocabulary_id", "vocabulary_level", b"vocabulary_level", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

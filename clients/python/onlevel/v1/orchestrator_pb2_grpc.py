@@ -45,6 +45,11 @@ class OrchestratorServiceStub(object):
                 request_serializer=onlevel_dot_v1_dot_orchestrator__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=onlevel_dot_v1_dot_orchestrator__pb2.GenerateResponse.FromString,
                 _registered_method=True)
+        self.Rewrite = channel.unary_stream(
+                '/onlevel.v1.OrchestratorService/Rewrite',
+                request_serializer=onlevel_dot_v1_dot_orchestrator__pb2.RewriteRequest.SerializeToString,
+                response_deserializer=onlevel_dot_v1_dot_orchestrator__pb2.RewriteResponse.FromString,
+                _registered_method=True)
         self.Score = channel.unary_unary(
                 '/onlevel.v1.OrchestratorService/Score',
                 request_serializer=onlevel_dot_v1_dot_orchestrator__pb2.ScoreRequest.SerializeToString,
@@ -63,6 +68,13 @@ class OrchestratorServiceServicer(object):
 
     def Generate(self, request, context):
         """Streams a reply at the learner's level. The last response, and only that one, has `reply`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Rewrite(self, request, context):
+        """Streams a text, said again at the learner's level. Only the last response has `rewritten`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -89,6 +101,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.Generate,
                     request_deserializer=onlevel_dot_v1_dot_orchestrator__pb2.GenerateRequest.FromString,
                     response_serializer=onlevel_dot_v1_dot_orchestrator__pb2.GenerateResponse.SerializeToString,
+            ),
+            'Rewrite': grpc.unary_stream_rpc_method_handler(
+                    servicer.Rewrite,
+                    request_deserializer=onlevel_dot_v1_dot_orchestrator__pb2.RewriteRequest.FromString,
+                    response_serializer=onlevel_dot_v1_dot_orchestrator__pb2.RewriteResponse.SerializeToString,
             ),
             'Score': grpc.unary_unary_rpc_method_handler(
                     servicer.Score,
@@ -128,6 +145,33 @@ class OrchestratorService(object):
             '/onlevel.v1.OrchestratorService/Generate',
             onlevel_dot_v1_dot_orchestrator__pb2.GenerateRequest.SerializeToString,
             onlevel_dot_v1_dot_orchestrator__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Rewrite(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/onlevel.v1.OrchestratorService/Rewrite',
+            onlevel_dot_v1_dot_orchestrator__pb2.RewriteRequest.SerializeToString,
+            onlevel_dot_v1_dot_orchestrator__pb2.RewriteResponse.FromString,
             options,
             channel_credentials,
             insecure,

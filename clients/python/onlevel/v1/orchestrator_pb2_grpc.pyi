@@ -35,6 +35,8 @@ class OrchestratorServiceStub:
     def __new__(cls, channel: _aio.Channel) -> OrchestratorServiceAsyncStub: ...
     Generate: _grpc.UnaryStreamMultiCallable[_orchestrator_pb2.GenerateRequest, _orchestrator_pb2.GenerateResponse]
     """Streams a reply at the learner's level. The last response, and only that one, has `reply`."""
+    Rewrite: _grpc.UnaryStreamMultiCallable[_orchestrator_pb2.RewriteRequest, _orchestrator_pb2.RewriteResponse]
+    """Streams a text, said again at the learner's level. Only the last response has `rewritten`."""
     Score: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.ScoreRequest, _orchestrator_pb2.ScoreResponse]
     """Measures a text with the level meter."""
     Info: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.InfoRequest, _orchestrator_pb2.InfoResponse]
@@ -47,6 +49,8 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Generate: _aio.UnaryStreamMultiCallable[_orchestrator_pb2.GenerateRequest, _orchestrator_pb2.GenerateResponse]  # type: ignore[assignment]
     """Streams a reply at the learner's level. The last response, and only that one, has `reply`."""
+    Rewrite: _aio.UnaryStreamMultiCallable[_orchestrator_pb2.RewriteRequest, _orchestrator_pb2.RewriteResponse]  # type: ignore[assignment]
+    """Streams a text, said again at the learner's level. Only the last response has `rewritten`."""
     Score: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.ScoreRequest, _orchestrator_pb2.ScoreResponse]  # type: ignore[assignment]
     """Measures a text with the level meter."""
     Info: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.InfoRequest, _orchestrator_pb2.InfoResponse]  # type: ignore[assignment]
@@ -62,6 +66,14 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_orchestrator_pb2.GenerateResponse], _abc.AsyncIterator[_orchestrator_pb2.GenerateResponse]]:
         """Streams a reply at the learner's level. The last response, and only that one, has `reply`."""
+
+    @_abc_1.abstractmethod
+    def Rewrite(
+        self,
+        request: _orchestrator_pb2.RewriteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_orchestrator_pb2.RewriteResponse], _abc.AsyncIterator[_orchestrator_pb2.RewriteResponse]]:
+        """Streams a text, said again at the learner's level. Only the last response has `rewritten`."""
 
     @_abc_1.abstractmethod
     def Score(

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from onlevel.v1 import common_pb2 as onlevel_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aonlevel/v1/predictor.proto\x12\nonlevel.v1\x1a\x17onlevel/v1/common.proto\"\xc4\x01\n\x0ePredictRequest\x12\r\n\x05level\x18\x01 \x01(\t\x12\x11\n\tpredictor\x18\x02 \x01(\t\x12\x0e\n\x06prefix\x18\x03 \x01(\t\x12\x12\n\ncandidates\x18\x04 \x03(\t\x12*\n\nvocabulary\x18\x05 \x01(\x0b\x32\x16.onlevel.v1.Vocabulary\x12\x16\n\x0e\x61llowed_lemmas\x18\x06 \x03(\t\x12\x12\n\nraw_logits\x18\x07 \x01(\x08\x12\x14\n\x0c\x62ypass_cache\x18\x08 \x01(\x08\"\x89\x01\n\x0fPredictResponse\x12\x0e\n\x06scores\x18\x01 \x03(\x02\x12\x10\n\x08queue_ms\x18\x02 \x01(\x02\x12\x12\n\ncompute_ms\x18\x03 \x01(\x02\x12\x12\n\nbatch_size\x18\x04 \x01(\r\x12\x16\n\x0e\x63omputed_texts\x18\x05 \x01(\r\x12\x14\n\x0c\x63\x61\x63hed_texts\x18\x06 \x01(\r2V\n\x10PredictorService\x12\x42\n\x07Predict\x12\x1a.onlevel.v1.PredictRequest\x1a\x1b.onlevel.v1.PredictResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aonlevel/v1/predictor.proto\x12\nonlevel.v1\x1a\x17onlevel/v1/common.proto\"\xdb\x01\n\x0ePredictRequest\x12\r\n\x05level\x18\x01 \x01(\t\x12\x11\n\tpredictor\x18\x02 \x01(\t\x12\x0e\n\x06prefix\x18\x03 \x01(\t\x12\x12\n\ncandidates\x18\x04 \x03(\t\x12*\n\nvocabulary\x18\x05 \x01(\x0b\x32\x16.onlevel.v1.Vocabulary\x12\x16\n\x0e\x61llowed_lemmas\x18\x06 \x03(\t\x12\x12\n\nraw_logits\x18\x07 \x01(\x08\x12\x14\n\x0c\x62ypass_cache\x18\x08 \x01(\x08\x12\x15\n\rtaught_lemmas\x18\t \x03(\t\"\x89\x01\n\x0fPredictResponse\x12\x0e\n\x06scores\x18\x01 \x03(\x02\x12\x10\n\x08queue_ms\x18\x02 \x01(\x02\x12\x12\n\ncompute_ms\x18\x03 \x01(\x02\x12\x12\n\nbatch_size\x18\x04 \x01(\r\x12\x16\n\x0e\x63omputed_texts\x18\x05 \x01(\r\x12\x14\n\x0c\x63\x61\x63hed_texts\x18\x06 \x01(\r2V\n\x10PredictorService\x12\x42\n\x07Predict\x12\x1a.onlevel.v1.PredictRequest\x1a\x1b.onlevel.v1.PredictResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -23,9 +23,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'onlevel.v1.predictor_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PREDICTREQUEST']._serialized_start=68
-  _globals['_PREDICTREQUEST']._serialized_end=264
-  _globals['_PREDICTRESPONSE']._serialized_start=267
-  _globals['_PREDICTRESPONSE']._serialized_end=404
-  _globals['_PREDICTORSERVICE']._serialized_start=406
-  _globals['_PREDICTORSERVICE']._serialized_end=492
+  _globals['_PREDICTREQUEST']._serialized_end=287
+  _globals['_PREDICTRESPONSE']._serialized_start=290
+  _globals['_PREDICTRESPONSE']._serialized_end=427
+  _globals['_PREDICTORSERVICE']._serialized_start=429
+  _globals['_PREDICTORSERVICE']._serialized_end=515
 # @@protoc_insertion_point(module_scope)

@@ -33,6 +33,7 @@ class PredictRequest(_message.Message):
     ALLOWED_LEMMAS_FIELD_NUMBER: _builtins.int
     RAW_LOGITS_FIELD_NUMBER: _builtins.int
     BYPASS_CACHE_FIELD_NUMBER: _builtins.int
+    TAUGHT_LEMMAS_FIELD_NUMBER: _builtins.int
     level: _builtins.str
     """N5 to N1 or A1 to C2, in any letter case."""
     predictor: _builtins.str
@@ -55,6 +56,10 @@ class PredictRequest(_message.Message):
     def allowed_lemmas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A few more lemmas that count as known."""
 
+    @_builtins.property
+    def taught_lemmas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A lesson's target words. They count as known even if `vocabulary` marks them as unknown."""
+
     def __init__(
         self,
         *,
@@ -66,10 +71,11 @@ class PredictRequest(_message.Message):
         allowed_lemmas: _abc.Iterable[_builtins.str] | None = ...,
         raw_logits: _builtins.bool = ...,
         bypass_cache: _builtins.bool = ...,
+        taught_lemmas: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["vocabulary", b"vocabulary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed_lemmas", b"allowed_lemmas", "bypass_cache", b"bypass_cache", "candidates", b"candidates", "level", b"level", "predictor", b"predictor", "prefix", b"prefix", "raw_logits", b"raw_logits", "vocabulary", b"vocabulary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed_lemmas", b"allowed_lemmas", "bypass_cache", b"bypass_cache", "candidates", b"candidates", "level", b"level", "predictor", b"predictor", "prefix", b"prefix", "raw_logits", b"raw_logits", "taught_lemmas", b"taught_lemmas", "vocabulary", b"vocabulary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

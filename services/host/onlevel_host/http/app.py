@@ -15,7 +15,7 @@ from starlette.routing import BaseRoute, Route
 from starlette.staticfiles import StaticFiles
 
 from onlevel_host.assembly import Services
-from onlevel_host.http import openai, words
+from onlevel_host.http import native, openai, responses, words
 from onlevel_host.http.calls import Call, Endpoint, Phase
 from onlevel_host.http.errors import error_body
 
@@ -46,13 +46,17 @@ def make_app(
         Route("/metrics", Endpoint("Metrics", metrics, settings, lambda: Phase.READY)),
     ]
     if chat:
-        complete_chat = partial(openai.complete_chat, services.orchestrator)
+        orchestrator = services.orchestrator
+        complete_chat = partial(openai.complete_chat, orchestrator)
         read_words = partial(words.read_words, asyncio.Semaphore(words.MAX_UPLOADS))
         calls: list[tuple[str, str, str, Callable[[Call], Coroutine[None, None, None]]]] = [
             ("POST", "/v1/chat/completions", "ChatCompletions", complete_chat),
+            ("POST", "/v1/responses", "Responses", partial(responses.respond, orchestrator)),
             ("GET", "/v1/models", "Models", openai.list_models),
             ("GET", "/v1/models/{name}", "Models", openai.retrieve_model),
-            ("POST", "/v1/score", "Score", partial(words.score, services.orchestrator)),
+            ("POST", "/v1/score", "Score", partial(native.score, orchestrator)),
+            ("POST", "/v1/rewrite", "Rewrite", partial(native.rewrite, orchestrator)),
+            ("GET", "/v1/info", "Info", partial(native.info, orchestrator)),
             ("POST", "/v1/words", "Words", read_words),
         ]
         for method, path, name, answer in calls:

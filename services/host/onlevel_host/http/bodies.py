@@ -1,13 +1,14 @@
 """JSON request bodies, and the protos they stand for. The orchestrator checks the values."""
 
+import json
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from onlevel.errors import InvalidArgument, NotFound
 from onlevel.v1 import common_pb2
-from onlevel.v1.orchestrator_pb2 import GenerateRequest, ScoreRequest
+from onlevel.v1.orchestrator_pb2 import GenerateRequest, RewriteRequest, ScoreRequest
 from onlevel_meter.levels import Level
 from onlevel_orchestrator.options import MAX_MESSAGES, MAX_TOKENS, Method, Options
 from onlevel_runtime.learners import MAX_WORDS
@@ -49,7 +50,7 @@ def _as_list(stop: object) -> object:
 
 
 class Part(Body):
-    type: Literal["text"]
+    type: Literal["text", "input_text", "output_text"]
     text: str
 
 
@@ -67,7 +68,7 @@ class Message(Body):
 
 class ScoreBody(Body):
     text: str
-    level: str
+    level: str = ""
     vocabulary: VocabularyBody | None = None
     messages: list[Message] = Field([], max_length=MAX_MESSAGES, fail_fast=True)
 
@@ -76,12 +77,44 @@ class ScoreBody(Body):
         return ScoreRequest(messages=messages, **self.model_dump(exclude={"messages"}))
 
 
+class RewriteBody(Body):
+    text: str
+    level: str
+    vocabulary: VocabularyBody | None = None
+    predictor: str | None = None
+    stream: bool | None = None
+
+    def proto(self) -> RewriteRequest:
+        return RewriteRequest(**self.model_dump(exclude={"stream"}))
+
+
 class StreamOptions(Body):
     include_usage: bool | None = None
 
 
-class ResponseFormat(Body):
-    type: Literal["text"]
+class Schema(Body):
+    content: dict[str, Any] | None = Field(None, alias="schema")
+
+
+class ResponseFormat(Schema):
+    """Chat completions nest the schema in `json_schema`, and the Responses API does not."""
+
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: Schema | None = None
+
+    def schema_text(self) -> str:
+        if self.type != "json_schema":
+            return '{"type": "object"}' if self.type == "json_object" else ""
+        if (schema := (self.json_schema or self).content) is None:
+            raise InvalidArgument("response_format: the type json_schema needs a schema")
+        return json.dumps(schema, ensure_ascii=False)
+
+
+class Progress(Body):
+    text: str
+    token_ids: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
+        max_length=MAX_TOKENS, fail_fast=True
+    )
 
 
 class SharedOptions(Body):
@@ -99,21 +132,21 @@ class SharedOptions(Body):
     new_words: _Int32 | None = None
     tutor_prompt: bool | None = None
     vocabulary: VocabularyBody | None = None
+    target_words: _Strings | None = None
+    drop_oldest_turns: bool | None = None
+    resume: Progress | None = None
 
 
-class ChatBody(SharedOptions):
-    messages: list[Message] = Field(max_length=MAX_MESSAGES, fail_fast=True)
+class GenerateBody(SharedOptions):
+    """What chat completions and the Responses API have in common."""
+
     model: str | None = None
     level: str | None = None
     method: str | None = None
     top_k: _Int32 | None = None
-    max_tokens: _Int32 | None = None
-    max_completion_tokens: _Int32 | None = None
     stream: bool | None = None
-    stream_options: StreamOptions | None = None
     # To ignore these would be to answer another question, so only their neutral values pass.
     n: Literal[1] | None = None
-    response_format: ResponseFormat | None = None
     tool_choice: Literal["none", "auto"] | None = None
     tools: object = None
     functions: object = None
@@ -128,19 +161,37 @@ class ChatBody(SharedOptions):
                 raise InvalidArgument(f"{field}: not supported")
         return self
 
-    def proto(self) -> GenerateRequest:
-        messages = [message.proto() for message in self.messages]
-        model, newer_limit = (self.model or "").lower(), self.max_completion_tokens
+    def request(
+        self, turns: list[Message], max_tokens: int | None, form: ResponseFormat | None
+    ) -> GenerateRequest:
+        messages, model = [turn.proto() for turn in turns], (self.model or "").lower()
         return GenerateRequest(
             messages=messages,
             level=self.level or _level_for(model, messages),
             method=self.method or (Method.PLAIN if model == PLAIN_MODEL else ""),
             top_k=_clamped(self.top_k or None, Options.top_k),
-            max_tokens=_clamped(
-                self.max_tokens if newer_limit is None else newer_limit, MAX_TOKENS
-            ),
+            max_tokens=_clamped(max_tokens, MAX_TOKENS),
+            json_schema=form.schema_text() if form else "",
             **self.model_dump(include=set(SharedOptions.model_fields)),
         )
+
+
+class ChatBody(GenerateBody):
+    messages: list[Message] = Field(max_length=MAX_MESSAGES, fail_fast=True)
+    max_tokens: _Int32 | None = None
+    max_completion_tokens: _Int32 | None = None
+    stream_options: StreamOptions | None = None
+    response_format: ResponseFormat | None = None
+
+    def proto(self) -> GenerateRequest:
+        newer_limit = self.max_completion_tokens
+        limit = self.max_tokens if newer_limit is None else newer_limit
+        return self.request(self.messages, limit, self.response_format)
+
+
+def model_name(request: GenerateRequest) -> str:
+    is_plain = request.method.lower() == Method.PLAIN
+    return PLAIN_MODEL if is_plain else f"onlevel-{request.level.strip().lower()}"
 
 
 def _clamped(limit: int | None, highest: int) -> int | None:

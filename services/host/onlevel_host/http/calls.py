@@ -13,7 +13,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from onlevel.errors import DeadlineExceeded, OnlevelError, Unavailable
 from onlevel_host.access import REQUEST_ID_HEADER, Gate, request_id
-from onlevel_host.http.errors import TooLarge, error_body, status_of
+from onlevel_host.http.errors import TooLarge, code_of, error_body, status_of
 from onlevel_host.http.origins import check_origin
 from onlevel_settings import Settings
 
@@ -59,7 +59,7 @@ class Call:
         await self._start(response.status_code, response.raw_headers)
         await self._write({"type": "http.response.body", "body": response.body})
 
-    async def event(self, content: object) -> None:
+    async def event(self, content: object, name: str = "") -> None:
         """Sends one server-sent event.
 
         The 200 status is not sent until the first event, so that an earlier error can still be
@@ -70,15 +70,16 @@ class Call:
             # `x-accel-buffering: no` stops an nginx proxy from buffering the events.
             headers = [(b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
             await self._start(200, headers)
-        body = b"data: %b\n\n" % orjson.dumps(content)
+        label = f"event: {name}\n".encode() if name else b""
+        body = b"%bdata: %b\n\n" % (label, orjson.dumps(content))
         await self._write({"type": "http.response.body", "body": body, "more_body": True})
 
-    async def end_events(self) -> None:
-        await self._write({"type": "http.response.body", "body": b"data: [DONE]\n\n"})
+    async def end_events(self, last: bytes = b"data: [DONE]\n\n") -> None:
+        await self._write({"type": "http.response.body", "body": last})
 
     async def fail(self, error: OnlevelError) -> None:
         status = status_of(error)
-        content = error_body(str(error), status, error.code.name.lower())
+        content = error_body(str(error), status, code_of(error))
         if not self._streaming:
             await self.json(content, status)
         elif not isinstance(error, DeadlineExceeded):

@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from grpc import StatusCode
 
-from onlevel.errors import OnlevelError, ResourceExhausted
+from onlevel.errors import ContextLengthExceeded, OnlevelError, ResourceExhausted
 
 _STATUSES = {
     StatusCode.INVALID_ARGUMENT: HTTPStatus.BAD_REQUEST,
@@ -32,6 +32,11 @@ def status_of(error: OnlevelError) -> HTTPStatus:
     if isinstance(error, TooLarge):
         return HTTPStatus.REQUEST_ENTITY_TOO_LARGE
     return _STATUSES.get(error.code, HTTPStatus.INTERNAL_SERVER_ERROR)
+
+
+def code_of(error: OnlevelError) -> str:
+    is_too_long = isinstance(error, ContextLengthExceeded)
+    return "context_length_exceeded" if is_too_long else error.code.name.lower()
 
 
 def error_body(message: str, status: int, code: str | None = None) -> dict[str, object]:

@@ -6,10 +6,9 @@ from contextlib import aclosing
 
 from onlevel.errors import NotFound
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, Reply
-from onlevel_host.http.bodies import LEVEL_MODELS, PLAIN_MODEL, ChatBody
+from onlevel_host.http.bodies import LEVEL_MODELS, PLAIN_MODEL, ChatBody, model_name
 from onlevel_host.http.calls import Call
-from onlevel_host.http.words import as_json
-from onlevel_orchestrator.options import Method
+from onlevel_host.http.native import as_json
 from onlevel_orchestrator.service import Orchestrator
 
 _STARTED = int(time.time())
@@ -37,7 +36,8 @@ async def complete_chat(orchestrator: Orchestrator, call: Call) -> None:
     async with aclosing(orchestrator.generate(request)) as pieces:
         async for piece in pieces:
             if body.stream and (piece.text or role):
-                await call.event(envelope | _choice(None, delta=role | {"content": piece.text}))
+                delta = _choice(None, delta=role | {"content": piece.text})
+                await call.event(envelope | delta | {"token_ids": list(piece.token_ids)})
                 role = {}
     reply = piece.reply
     report = {"onlevel": as_json(reply)}
@@ -52,12 +52,11 @@ async def complete_chat(orchestrator: Orchestrator, call: Call) -> None:
 
 
 def _envelope(request: GenerateRequest, kind: str) -> dict[str, object]:
-    plain = request.method.lower() == Method.PLAIN
     return {
         "id": f"chatcmpl-{secrets.token_hex(12)}",
         "object": kind,
         "created": int(time.time()),
-        "model": PLAIN_MODEL if plain else f"onlevel-{request.level.strip().lower()}",
+        "model": model_name(request),
     }
 
 

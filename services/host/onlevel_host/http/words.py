@@ -1,31 +1,15 @@
-"""The `/v1/score` and `/v1/words` endpoints, which score a text and parse a vocabulary file."""
+"""The `/v1/words` endpoint, which parses a vocabulary file."""
 
 import asyncio
 
-from google.protobuf.json_format import MessageToDict
-from google.protobuf.message import Message
-
 from onlevel.errors import ResourceExhausted
-from onlevel_host.http.bodies import ScoreBody
 from onlevel_host.http.calls import Call
 from onlevel_host.http.errors import TooLarge
 from onlevel_importers import parse_word_list
 from onlevel_meter.levels import Level
-from onlevel_orchestrator.service import Orchestrator
 
 MAX_UPLOAD_BYTES = 256 << 20
 MAX_UPLOADS = 4
-
-
-def as_json(message: Message) -> dict[str, object]:
-    return MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
-
-
-async def score(orchestrator: Orchestrator, call: Call) -> None:
-    report = await orchestrator.score(ScoreBody.parse(await call.body()).proto())
-    await call.json(await asyncio.to_thread(as_json, report))
 
 
 async def read_words(uploads: asyncio.Semaphore, call: Call) -> None:

@@ -30,9 +30,10 @@ class RemoteModel(Model):
 
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[Stream]:
+        # A server's grammar starts afresh with each request, so a reply in JSON can't be steered.
         stream = (
             TextStream(self.upstream, prompt)
-            if self.text_only
+            if self.text_only or prompt.json_schema
             else SteeredStream(self.upstream, prompt, self.most_candidates)
         )
         async with aclosing(stream):

@@ -1,5 +1,6 @@
 """Streams from an upstream server: token by token if it can be steered, otherwise a whole reply."""
 
+import json
 import re
 import zlib
 from collections.abc import AsyncGenerator
@@ -38,6 +39,12 @@ def continuation(messages: list[Json], text: str) -> Json:
         body["messages"] = [*messages, {"role": "assistant", "content": text}]
         body |= {"continue_final_message": True, "add_generation_prompt": False}
     return body
+
+
+def _response_format(schema: Json) -> Json:
+    if schema == {"type": "object"}:
+        return {"type": "json_object"}
+    return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
 
 
 def _upstream_seed(*parts: object) -> int:
@@ -144,6 +151,8 @@ class TextStream:
             for field, value in sampling.ListFields()
             if field.name != "seed" and (field.name, value) != ("top_p", 1)
         }
+        if self._prompt.json_schema:
+            body["response_format"] = _response_format(json.loads(self._prompt.json_schema))
         for attempt in range(ATTEMPTS):
             seed = _upstream_seed(sampling.seed, attempt)
             answer = await self._upstream.complete(body | {"seed": seed})

@@ -1,5 +1,6 @@
 """Calls to the other server's chat completions, with its failures as onlevel's errors."""
 
+import re
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,10 +9,19 @@ import httpx2
 import openai
 import orjson
 
-from onlevel.errors import FailedPrecondition, InvalidArgument, ResourceExhausted, Unavailable
+from onlevel.errors import (
+    ContextLengthExceeded,
+    FailedPrecondition,
+    InvalidArgument,
+    ResourceExhausted,
+    Unavailable,
+)
 from onlevel_settings.llm import LlmSettings
 
 Json = dict[str, Any]
+
+# OpenAI and vLLM speak of the context's length, and llama-server of its size.
+_TOO_LONG = re.compile(r"context[ _](?:length|size|window)")
 
 
 class Upstream:
@@ -81,7 +91,10 @@ class Upstream:
         except openai.RateLimitError:
             raise ResourceExhausted("the LLM server is limiting the rate; try again soon") from None
         except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-            raise InvalidArgument(f"the LLM server refuses: {self._cause(error.body)}") from None
+            refusal = f"the LLM server refuses: {self._cause(error.body)}"
+            if _TOO_LONG.search(str(error.body)):
+                raise ContextLengthExceeded(f"{refusal} {ContextLengthExceeded.MARK}") from None
+            raise InvalidArgument(refusal) from None
         except (openai.APITimeoutError, httpx2.TimeoutException):
             raise Unavailable("the LLM server was silent for llm.remote_timeout_s") from None
         except (openai.OpenAIError, httpx2.HTTPError, orjson.JSONDecodeError) as error:
