@@ -1,10 +1,15 @@
 """Flags that several commands share."""
 
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Vocabulary
 from onlevel.vocabulary import make_vocabulary
 from onlevel_meter.levels import Language
@@ -70,13 +75,39 @@ def read_word_lists(
     """Merges the files, saying on standard error what each held."""
     from onlevel_importers import WordList, read_word_list
 
-    lists = [
-        (path, read_word_list(path, language, learned_only=learned_only, field=field))
-        for path in known or []
-    ]
-    lists += [
-        (path, read_word_list(path, language, field=field).as_unknown()) for path in unknown or []
-    ]
+    read = partial(read_word_list, language=language, field=field)
+    with suggesting_flags():
+        lists = [(path, read(path, learned_only=learned_only)) for path in known or []]
+        lists += [(path, read(path).as_unknown()) for path in unknown or []]
     for path, words in lists:
         typer.echo(f"{path}: {words.summary()}", err=True)
     return WordList.merge(words for _, words in lists)
+
+
+def read_due_words(language: Language, path: Path, field: str | None) -> list[str]:
+    """A deck's due words, most overdue first, or all the words of a file with no schedule."""
+    from onlevel_importers import read_word_list
+
+    with suggesting_flags():
+        words = read_word_list(path, language, field=field)
+    typer.echo(f"{path}: {words.summary()}", err=True)
+    if words.to_practise:
+        return list(words.to_practise)
+    if not words.known:
+        raise InvalidArgument(f"{path}: the file has no entries")
+    raise InvalidArgument(
+        f"{path}: no word is due today; if Anki shows due cards, export the deck again with its "
+        "scheduling information"
+    )
+
+
+@contextmanager
+def suggesting_flags() -> Iterator[None]:
+    """Adds to a question about a file the flags that would answer it."""
+    from onlevel_importers.questions import Question
+
+    try:
+        yield
+    except Question as question:
+        flags = (f"--field {shlex.quote(choice.value)}" for choice in question.choices)
+        raise InvalidArgument(f"{question}. Choose with {' or '.join(flags)}") from None

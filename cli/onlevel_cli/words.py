@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from onlevel.errors import InvalidArgument
-from onlevel_cli.options import Field, LearnedOnly, Unknown, read_word_lists
+from onlevel_cli.options import Field, LearnedOnly, Unknown, read_word_lists, suggesting_flags
 from onlevel_meter.levels import Language, Level
 
 app = typer.Typer(help="Convert vocabulary files and build level lists.", no_args_is_help=True)
@@ -58,7 +58,8 @@ def from_decks(
 
     glossaries: dict[Level, dict[str, str]] = {}
     for level, path in map(_level_and_path, decks):
-        meanings, skipped = deck_glossary(path, level.language, field)
+        with suggesting_flags():
+            meanings, skipped = deck_glossary(path, level.language, field)
         summary = WordList(tuple(meanings), skipped=tuple(skipped)).summary()
         typer.echo(f"{path} ({level}): {summary}", err=True)
         glossaries[level] = meanings | glossaries.get(level, {})

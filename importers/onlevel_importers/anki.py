@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import tempfile
+import time
 import zipfile
 import zlib
 from collections import defaultdict
@@ -13,6 +14,7 @@ from typing import IO, BinaryIO
 import zstandard
 
 from onlevel.errors import InvalidArgument, ResourceExhausted
+from onlevel_importers.schedule import due_notes
 from onlevel_importers.sheet import MAX_ROWS, Sheet
 from onlevel_importers.tables import Row
 
@@ -32,6 +34,7 @@ _CORRUPT_PACKAGE_ERRORS = (
     OSError,
     RuntimeError,  # an encrypted member or an unknown zip feature
     # The rest are raised when the collection holds values of the wrong type.
+    ArithmeticError,
     AttributeError,
     LookupError,
     TypeError,
@@ -96,11 +99,14 @@ def _read_notes(database: sqlite3.Connection, learned_only: bool) -> list[Sheet]
     sheets = _note_types(database) if is_current else _legacy_note_types(database)
     query = "select nid from cards where type = ?"
     learned = {note for (note,) in database.execute(query, [_REVIEW_CARD])}
+    due = due_notes(database, time.time())
     notes = database.execute("select id, mid, flds from notes order by id")
     for number, (note, note_type, fields) in enumerate(notes, 1):
         sheets[note_type].rows.append(Row(number, fields.split("\x1f")))
         if learned_only and note not in learned:
-            sheets[note_type].left_out[number] = "not learned yet"
+            sheets[note_type].unlearned.add(number)
+        if note in due:
+            sheets[note_type].due_since[number] = due[note]
     if learned_only and not learned:
         raise InvalidArgument("no card is learned yet; export with scheduling information")
     return [sheet for sheet in sheets.values() if sheet.rows]

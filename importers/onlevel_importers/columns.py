@@ -1,15 +1,15 @@
 """Finds the column that holds the words."""
 
 import re
-import shlex
 import unicodedata
 from enum import Enum
 from functools import cache
+from itertools import islice
 
 from cefrpy import CEFRAnalyzer
 
-from onlevel.errors import InvalidArgument
 from onlevel_importers.entries import HIRAGANA, KANJI, visible_lines, words_in
+from onlevel_importers.questions import AmbiguousColumn, Choice
 from onlevel_importers.sheet import Sheet, cell
 from onlevel_importers.tables import Row
 from onlevel_meter.levels import Language
@@ -77,7 +77,9 @@ def word_columns(sheet: Sheet, language: Language, field: str | None) -> list[in
         columns.sort(key=lambda i: -_count(samples[i], KANJI))
         first = samples[columns[0]]
         if not all(_is_secondary_column(first, samples[i]) for i in columns[1:]):
-            raise InvalidArgument(_ambiguous_column_message(sheet, sorted(columns)))
+            where = f" of note type {sheet.note_type!r}" if sheet.note_type else ""
+            message = f"more than one column{where} could hold the words"
+            raise AmbiguousColumn(message, column_choices(sheet, columns))
     return columns + readings
 
 
@@ -131,11 +133,12 @@ def _dictionary() -> CEFRAnalyzer:
     return CEFRAnalyzer()
 
 
-def _ambiguous_column_message(sheet: Sheet, columns: list[int]) -> str:
+def column_choices(sheet: Sheet, columns: list[int]) -> list[Choice]:
     choices = []
-    for i in columns[:8]:
-        example = next(line for row in sheet.rows for line in visible_lines(cell(row, i)))
-        name = shlex.quote(cell(Row(0, sheet.names), i) or str(i + 1))
-        choices.append(f"--field {name} ({example[:20]!r}, …)")
-    where = f" of note type {sheet.note_type!r}" if sheet.note_type else ""
-    return f"more than one column{where} could hold the words; choose {' or '.join(choices)}"
+    for i in sorted(columns)[:8]:
+        rows = (row for row in sheet.rows if row.number not in sheet.left_out)
+        lines = (line[:20] for row in rows for line in visible_lines(cell(row, i))[:1])
+        name = cell(Row(0, sheet.names), i)
+        value = name if name and named_column(sheet, name) == i else str(i + 1)
+        choices.append(Choice(value, list(islice(lines, 3))))
+    return choices

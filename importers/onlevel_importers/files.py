@@ -28,7 +28,8 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except (InvalidArgument, ResourceExhausted) as error:
-        raise type(error)(f"{name}: {error}") from None
+        error.args = (f"{name}: {error}",)
+        raise
     except OSError as error:
         raise InvalidArgument(f"{name}: {error.strerror or error}") from None
 

@@ -15,8 +15,7 @@ from onlevel_importers.corpus import LevelledText, files_by_level
 from onlevel_importers.entries import KANJI, LETTERS, visible_lines
 from onlevel_importers.files import opened, read_text
 from onlevel_importers.reader import Entry, entries, load_sheets
-from onlevel_importers.sheet import cell
-from onlevel_importers.wordlist import Skipped
+from onlevel_importers.sheet import Skipped, cell
 from onlevel_meter.levels import Language, Level
 
 _RARE = 1e-6

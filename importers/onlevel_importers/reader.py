@@ -4,6 +4,7 @@ import io
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,10 @@ from onlevel_importers.anki import read_package
 from onlevel_importers.columns import ColumnRole, column_with, named_column, word_columns
 from onlevel_importers.entries import words_in
 from onlevel_importers.files import naming, opened, read_text
-from onlevel_importers.sheet import Sheet, cell
+from onlevel_importers.sheet import Sheet, Skipped, cell
 from onlevel_importers.tables import Row
 from onlevel_importers.text import read_sheets
-from onlevel_importers.wordlist import Skipped, WordList
+from onlevel_importers.wordlist import WordList
 from onlevel_meter.levels import Language
 
 _KNOWN = {"known", "learned", "learnt", "mature", "yes", "y", "true", "1", "x", "✓"}
@@ -80,7 +81,7 @@ def entries(sheet: Sheet, language: Language, field: str | None) -> Iterator[Ent
                 yield Entry(words, status in _KNOWN, source, row)
                 continue
             why = f"no {language.name.title()} word" if words is None else "a sentence"
-        yield Skipped(f"{sheet.unit} {row.number}", why)
+        yield sheet.skip(row, why)
 
 
 def _first_words(row: Row, columns: list[int], language: Language) -> tuple[str, list[str] | None]:
@@ -117,13 +118,22 @@ def _word_list(
 ) -> WordList:
     is_known: dict[str, bool] = {}
     skipped = []
-    for sheet in load_sheets(file, language, learned_only, field):
+    due_notes = []
+    sheets = load_sheets(file, language, learned_only, field)
+    for sheet in sheets:
         for entry in entries(sheet, language, field):
             if isinstance(entry, Skipped):
                 skipped.append(entry)
+                continue
+            if entry.row.number in sheet.due_since:
+                due_notes.append((sheet.due_since[entry.row.number], entry.row.number, entry.words))
+            if entry.row.number in sheet.unlearned:
+                skipped.append(sheet.skip(entry.row, "not learned yet"))
             else:
                 is_known |= dict.fromkeys(entry.words, entry.known)
     words = WordList.from_marks(is_known, skipped)
     if skipped and not is_known:
         raise InvalidArgument(f"no {language.name.title()} words found. {words.summary()}")
-    return words
+    due = tuple(dict.fromkeys(word for *_, found in sorted(due_notes) for word in found))
+    is_package = any(sheet.unit == "note" for sheet in sheets)
+    return replace(words, due=due, to_practise=due if is_package else tuple(is_known))

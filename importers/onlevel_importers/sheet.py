@@ -1,10 +1,16 @@
 """The common table structure that every vocabulary file format is parsed into."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from onlevel_importers.tables import Row
 
 MAX_ROWS = 500_000
+
+
+class Skipped(NamedTuple):
+    where: str
+    why: str
 
 
 @dataclass
@@ -19,6 +25,13 @@ class Sheet:
     """What messages call a row when they give its number: "line", "note" or "entry"."""
     left_out: dict[int, str] = field(default_factory=dict)
     """Maps the number of each row that must be skipped to the reason."""
+    unlearned: set[int] = field(default_factory=set)
+    """The numbers of the notes to skip as not learned yet. They may still be due."""
+    due_since: dict[int, float] = field(default_factory=dict)
+    """Maps the number of each note with a due card to the Unix time at which it fell due."""
+
+    def skip(self, row: Row, why: str) -> Skipped:
+        return Skipped(f"{self.unit} {row.number}", why)
 
 
 def cell(row: Row, column: int) -> str:

@@ -2,18 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
+from onlevel_importers.sheet import Skipped
 from onlevel_importers.text import FORMAT_VERSION
 
 _HEADER = f"#onlevel:{FORMAT_VERSION}\n#separator:tab\n#html:false\n#tags column:2\n"
 _PLACES_SHOWN = 3
-
-
-class Skipped(NamedTuple):
-    where: str
-    why: str
 
 
 @dataclass(frozen=True)
@@ -23,6 +18,10 @@ class WordList:
     known: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    due: tuple[str, ...] = ()
+    """The words of an Anki package's cards that are due today, most overdue first."""
+    to_practise: tuple[str, ...] = field(default=(), compare=False)
+    """An Anki package's due words, or all the words of any other file, in its order."""
 
     @classmethod
     def from_marks(cls, is_known: dict[str, bool], skipped: Iterable[Skipped] = ()) -> "WordList":
@@ -47,6 +46,8 @@ class WordList:
         text = f"Read {count:,} {'entry' if count == 1 else 'entries'}"
         if self.unknown:
             text += f" ({len(self.unknown):,} not known)"
+        if self.due:
+            text += f", {len(self.due):,} due today"
         places = defaultdict(list)
         for where, why in self.skipped:
             places[why].append(where)

@@ -88,7 +88,8 @@ def test_an_uploaded_deck_reads_as_the_file_does(http, learned_only):
     words = read_word_list(DECK, Language.JAPANESE, learned_only=learned_only)
     options = {"level": "N4", "learned_only": learned_only}
     response = http.post("/v1/words", params=options, content=DECK.read_bytes())
-    assert response.json() == {"known": [*words.known], "unknown": [], "summary": words.summary()}
+    lists = {"known": [*words.known], "unknown": [], "due": [*words.due]}
+    assert response.json() == {**lists, "summary": words.summary()}
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_english_from_a_windows_spreadsheet():
 
 def test_two_possible_columns_are_a_question():
     text = "abate,lessen\nwary,careful\n"
-    with pytest.raises(InvalidArgument, match=r"--field 1 \('abate'.* or --field 2 \('lessen'"):
+    with pytest.raises(InvalidArgument, match=r"'1' \(abate, wary\); '2' \(lessen, careful\)$"):
         read(text, EN)
     assert read(text, EN, field="2").known == ("lessen", "careful")
     assert read(f"Neu,Alt\n{text}", EN, field="neu").known == ("abate", "wary")

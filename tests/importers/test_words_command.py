@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,7 @@ def test_convert_merges_and_reports():
     result = words("convert", DECK, "--language", "JA", "--learned-only", "--unknown", "hard.txt")
     merged = parse_word_list(result.stdout_bytes, "stdout", Language.JAPANESE)
     assert merged == WordList(("猫", "勉強"), ("橋", "薔薇"))
-    assert "Read 3 entries; skipped 5: not learned yet" in result.stderr
+    assert re.search("Read 3 .*; skipped 5: not learned yet", result.stderr)
 
 
 def test_a_file_is_replaced_only_when_forced():

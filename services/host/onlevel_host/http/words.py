@@ -1,11 +1,14 @@
 """The `/v1/words` endpoint, which parses a vocabulary file."""
 
 import asyncio
+from http import HTTPStatus
+from typing import Any
 
 from onlevel.errors import ResourceExhausted
 from onlevel_host.http.calls import Call
-from onlevel_host.http.errors import TooLarge
+from onlevel_host.http.errors import TooLarge, error_body
 from onlevel_importers import parse_word_list
+from onlevel_importers.questions import Question
 from onlevel_meter.levels import Level
 
 MAX_UPLOAD_BYTES = 256 << 20
@@ -29,4 +32,16 @@ async def read_words(uploads: asyncio.Semaphore, call: Call) -> None:
             )
         except ResourceExhausted as error:
             raise TooLarge(str(error)) from None
-    await call.json({"known": words.known, "unknown": words.unknown, "summary": words.summary()})
+        except Question as question:
+            await call.json(_asking(question), HTTPStatus.BAD_REQUEST)
+            return
+    lists = {"known": words.known, "unknown": words.unknown, "due": words.due}
+    await call.json({**lists, "summary": words.summary()})
+
+
+def _asking(question: Question) -> dict[str, Any]:
+    """An error whose `param` is the query parameter that takes the value of one of `choices`."""
+    body: dict[str, Any] = error_body(str(question), HTTPStatus.BAD_REQUEST, question.name)
+    choices = [choice._asdict() for choice in question.choices]
+    body["error"] |= {"param": question.option, "choices": choices}
+    return body
