@@ -44,6 +44,11 @@ protos: .venv/protoc
 	PATH="$(BIN):$$PATH" PYTHONPATH=$< python -m grpc_tools.protoc -I protos \
 	  protos/onlevel/v1/*.proto $(foreach kind,python grpc_python mypy mypy_grpc,--$(kind)_out=$(GENERATED))
 
+# Checks the CUDA code against the CPU's results, and times it. It needs no network.
+.PHONY: test-gpu
+test-gpu: install
+	HF_HUB_OFFLINE=1 $(BIN)/python -m onlevel_bench.gpu
+
 # vLLM runs here from a CPU build. The official release lies beside it, for what needs no GPU.
 .PHONY: test-vllm test-vllm-short bench-vllm
 VLLM_INSTALL := .venv-vllm/bin/uv pip install --quiet --python .venv-vllm

@@ -9,36 +9,39 @@ ROW_STEP = 64
 
 
 class Graphed:
-    """Runs `forward` through CUDA graphs, capturing one for each padded input size.
+    """Runs `forward` through CUDA graphs, one for each multiple of `ROW_STEP` rows.
 
-    Inputs are padded with rows of zeros to a multiple of `ROW_STEP`, so such rows must not affect
-    the results of the other rows.
+    `inputs` is a buffer of zeros, as large as the largest input. Inputs are padded with rows of
+    zeros, so such rows must not affect the results of the other rows.
+
+    Every graph is captured at once, so that no caller waits for a capture, and so that the memory
+    is taken before an LLM on the same GPU measures what is left.
     """
 
-    def __init__(self, forward: Callable[[Tensor], Tensor]) -> None:
-        self._forward = forward
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
+    @torch.no_grad()
+    def __init__(self, forward: Callable[[Tensor], Tensor], inputs: Tensor) -> None:
+        self._inputs = inputs
+        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
+        with torch.cuda.device(inputs.device):
+            # Only one graph runs at a time, so they can share their memory. That takes one pool and
+            # one stream, and the largest graph goes first so that the others fit in its blocks.
+            pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
+            stream.wait_stream(torch.cuda.current_stream())
+            for size in range(len(inputs), 0, -ROW_STEP):
+                # CUDA libraries allocate workspaces at first use. That is not allowed during
+                # capture, so a warm-up pass comes first.
+                with torch.cuda.stream(stream):
+                    forward(inputs[:size])
+                graph = torch.cuda.CUDAGraph()
+                # In thread-local mode, another thread's CUDA calls do not invalidate the capture.
+                with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
+                    self._graphs[size] = graph, forward(inputs[:size])
 
     def __call__(self, rows: Tensor) -> Tensor:
-        """Returns a view of the graph's output buffer, which a later call overwrites."""
+        """Returns a view of the graphs' shared memory, which the next call overwrites."""
         padded = torch.nn.functional.pad(rows, (0, 0, 0, -len(rows) % ROW_STEP))
-        with torch.cuda.device(rows.device):
-            if len(padded) not in self._graphs:
-                self._graphs[len(padded)] = self._capture(padded)
-            graph, inputs, outputs = self._graphs[len(padded)]
-            inputs.copy_(padded)
+        graph, outputs = self._graphs[len(padded)]
+        with torch.cuda.device(self._inputs.device):
+            self._inputs[: len(padded)] = padded
             graph.replay()
         return outputs[: len(rows)]
-
-    def _capture(self, inputs: Tensor) -> tuple[torch.cuda.CUDAGraph, Tensor, Tensor]:
-        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-        # CUDA libraries allocate workspaces on a stream's first use. That is not allowed during
-        # capture, so a warm-up pass comes first.
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            self._forward(inputs)
-        # An LLM on another thread may be using the same GPU. In thread-local mode its CUDA calls do
-        # not invalidate the capture.
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-            outputs = self._forward(inputs)
-        return graph, inputs, outputs

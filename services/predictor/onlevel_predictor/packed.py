@@ -33,12 +33,14 @@ class PackedModernBert:
         self._head.append(fused_linear(model.classifier))
         self._rotations = {block.kind: _rotation(model, block.kind) for block in self._blocks}
         on_cuda = self._device.type == "cuda"
-        self._run = Graphed(self._forward) if on_cuda else self._forward
         # Attention is quadratic in the length of a pack (the texts concatenated for one pass). At
         # this size it stays a small part of the computation.
         self._pack_size = 1024 if on_cuda else max(config.hidden_size, 128)
         places = torch.arange(max(self._pack_size, MAX_TOKENS), device=self._device)
         self._nearby = self._mask((places[:, None] - places).abs() <= config.sliding_window)
+        self._run: Layer = self._forward
+        if on_cuda:
+            self._run = Graphed(self._forward, places.new_zeros(len(places), 3))
 
     def __call__(self, texts: Sequence[list[int]]) -> list[np.ndarray]:
         """Each text's logits: a row for each token, or the classifier's one row."""
