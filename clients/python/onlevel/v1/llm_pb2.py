@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from onlevel.v1 import common_pb2 as onlevel_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14onlevel/v1/llm.proto\x12\nonlevel.v1\x1a\x17onlevel/v1/common.proto\"\xa6\x01\n\x06Prompt\x12%\n\x08messages\x18\x01 \x03(\x0b\x32\x13.onlevel.v1.Message\x12\x10\n\x08language\x18\x02 \x01(\t\x12\r\n\x05top_k\x18\x03 \x01(\r\x12&\n\x08sampling\x18\x04 \x01(\x0b\x32\x14.onlevel.v1.Sampling\x12\x13\n\x0bjson_schema\x18\x05 \x01(\t\x12\x17\n\x0freserved_tokens\x18\x06 \x01(\r\"\x85\x01\n\x08Sampling\x12\x13\n\x0btemperature\x18\x01 \x01(\x01\x12\r\n\x05top_p\x18\x02 \x01(\x01\x12\x18\n\x10presence_penalty\x18\x03 \x01(\x01\x12\x19\n\x11\x66requency_penalty\x18\x04 \x01(\x01\x12\x0c\n\x04seed\x18\x05 \x01(\x03\x12\x12\n\nmax_tokens\x18\x06 \x01(\r\"\x82\x01\n\rDecodeRequest\x12\"\n\x06prompt\x18\x01 \x01(\x0b\x32\x12.onlevel.v1.Prompt\x12\x13\n\x0bkept_tokens\x18\x02 \x01(\r\x12\x11\n\ttoken_ids\x18\x03 \x03(\r\x12\x17\n\x0fkept_characters\x18\x04 \x01(\r\x12\x0c\n\x04text\x18\x05 \x01(\t\"\xe5\x01\n\x0e\x44\x65\x63odeResponse\x12\x11\n\ttoken_ids\x18\x01 \x03(\r\x12\x0e\n\x06logits\x18\x02 \x03(\x02\x12\x13\n\x0btoken_bytes\x18\x03 \x03(\x0c\x12\x15\n\rprompt_tokens\x18\x04 \x01(\r\x12\x18\n\x10max_reply_tokens\x18\x05 \x01(\r\x12\x10\n\x08queue_ms\x18\x06 \x01(\x02\x12\x1a\n\rsampled_index\x18\x07 \x01(\rH\x00\x88\x01\x01\x12*\n\ncompletion\x18\x08 \x01(\x0b\x32\x16.onlevel.v1.CompletionB\x10\n\x0e_sampled_index\"A\n\nCompletion\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x15\n\rfinish_reason\x18\x02 \x01(\t\x12\x0e\n\x06tokens\x18\x03 \x01(\r\"\x11\n\x0f\x44\x65scribeRequest\"\xfc\x02\n\x10\x44\x65scribeResponse\x12\x38\n\x06models\x18\x01 \x03(\x0b\x32(.onlevel.v1.DescribeResponse.ModelsEntry\x12\x14\n\x0copen_streams\x18\x02 \x01(\r\x12\x44\n\x0c\x66ingerprints\x18\x03 \x03(\x0b\x32..onlevel.v1.DescribeResponse.FingerprintsEntry\x12=\n\ttext_only\x18\x04 \x03(\x0b\x32*.onlevel.v1.DescribeResponse.TextOnlyEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11\x46ingerprintsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rTextOnlyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x32\x98\x01\n\nLlmService\x12\x43\n\x06\x44\x65\x63ode\x12\x19.onlevel.v1.DecodeRequest\x1a\x1a.onlevel.v1.DecodeResponse(\x01\x30\x01\x12\x45\n\x08\x44\x65scribe\x12\x1b.onlevel.v1.DescribeRequest\x1a\x1c.onlevel.v1.DescribeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14onlevel/v1/llm.proto\x12\nonlevel.v1\x1a\x17onlevel/v1/common.proto\"\xa6\x01\n\x06Prompt\x12%\n\x08messages\x18\x01 \x03(\x0b\x32\x13.onlevel.v1.Message\x12\x10\n\x08language\x18\x02 \x01(\t\x12\r\n\x05top_k\x18\x03 \x01(\r\x12&\n\x08sampling\x18\x04 \x01(\x0b\x32\x14.onlevel.v1.Sampling\x12\x13\n\x0bjson_schema\x18\x05 \x01(\t\x12\x17\n\x0freserved_tokens\x18\x06 \x01(\r\"\x85\x01\n\x08Sampling\x12\x13\n\x0btemperature\x18\x01 \x01(\x01\x12\r\n\x05top_p\x18\x02 \x01(\x01\x12\x18\n\x10presence_penalty\x18\x03 \x01(\x01\x12\x19\n\x11\x66requency_penalty\x18\x04 \x01(\x01\x12\x0c\n\x04seed\x18\x05 \x01(\x03\x12\x12\n\nmax_tokens\x18\x06 \x01(\r\"\x82\x01\n\rDecodeRequest\x12\"\n\x06prompt\x18\x01 \x01(\x0b\x32\x12.onlevel.v1.Prompt\x12\x13\n\x0bkept_tokens\x18\x02 \x01(\r\x12\x11\n\ttoken_ids\x18\x03 \x03(\r\x12\x17\n\x0fkept_characters\x18\x04 \x01(\r\x12\x0c\n\x04text\x18\x05 \x01(\t\"\xe5\x01\n\x0e\x44\x65\x63odeResponse\x12\x11\n\ttoken_ids\x18\x01 \x03(\r\x12\x0e\n\x06logits\x18\x02 \x03(\x02\x12\x13\n\x0btoken_bytes\x18\x03 \x03(\x0c\x12\x15\n\rprompt_tokens\x18\x04 \x01(\r\x12\x18\n\x10max_reply_tokens\x18\x05 \x01(\r\x12\x10\n\x08queue_ms\x18\x06 \x01(\x02\x12\x1a\n\rsampled_index\x18\x07 \x01(\rH\x00\x88\x01\x01\x12*\n\ncompletion\x18\x08 \x01(\x0b\x32\x16.onlevel.v1.CompletionB\x10\n\x0e_sampled_index\"A\n\nCompletion\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x15\n\rfinish_reason\x18\x02 \x01(\t\x12\x0e\n\x06tokens\x18\x03 \x01(\r\"\x11\n\x0f\x44\x65scribeRequest\"\xf5\x03\n\x10\x44\x65scribeResponse\x12\x38\n\x06models\x18\x01 \x03(\x0b\x32(.onlevel.v1.DescribeResponse.ModelsEntry\x12\x14\n\x0copen_streams\x18\x02 \x01(\r\x12\x44\n\x0c\x66ingerprints\x18\x03 \x03(\x0b\x32..onlevel.v1.DescribeResponse.FingerprintsEntry\x12=\n\ttext_only\x18\x04 \x03(\x0b\x32*.onlevel.v1.DescribeResponse.TextOnlyEntry\x12\x43\n\x0cmodel_states\x18\x05 \x03(\x0b\x32-.onlevel.v1.DescribeResponse.ModelStatesEntry\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x33\n\x11\x46ingerprintsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a/\n\rTextOnlyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a\x32\n\x10ModelStatesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\x98\x01\n\nLlmService\x12\x43\n\x06\x44\x65\x63ode\x12\x19.onlevel.v1.DecodeRequest\x1a\x1a.onlevel.v1.DecodeResponse(\x01\x30\x01\x12\x45\n\x08\x44\x65scribe\x12\x1b.onlevel.v1.DescribeRequest\x1a\x1c.onlevel.v1.DescribeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -28,6 +28,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._serialized_options = b'8\001'
   _globals['_DESCRIBERESPONSE_TEXTONLYENTRY']._loaded_options = None
   _globals['_DESCRIBERESPONSE_TEXTONLYENTRY']._serialized_options = b'8\001'
+  _globals['_DESCRIBERESPONSE_MODELSTATESENTRY']._loaded_options = None
+  _globals['_DESCRIBERESPONSE_MODELSTATESENTRY']._serialized_options = b'8\001'
   _globals['_PROMPT']._serialized_start=62
   _globals['_PROMPT']._serialized_end=228
   _globals['_SAMPLING']._serialized_start=231
@@ -41,13 +43,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBEREQUEST']._serialized_start=798
   _globals['_DESCRIBEREQUEST']._serialized_end=815
   _globals['_DESCRIBERESPONSE']._serialized_start=818
-  _globals['_DESCRIBERESPONSE']._serialized_end=1198
-  _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_start=1051
-  _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_end=1096
-  _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._serialized_start=1098
-  _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._serialized_end=1149
-  _globals['_DESCRIBERESPONSE_TEXTONLYENTRY']._serialized_start=1151
-  _globals['_DESCRIBERESPONSE_TEXTONLYENTRY']._serialized_end=1198
-  _globals['_LLMSERVICE']._serialized_start=1201
-  _globals['_LLMSERVICE']._serialized_end=1353
+  _globals['_DESCRIBERESPONSE']._serialized_end=1319
+  _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_start=1120
+  _globals['_DESCRIBERESPONSE_MODELSENTRY']._serialized_end=1165
+  _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._serialized_start=1167
+  _globals['_DESCRIBERESPONSE_FINGERPRINTSENTRY']._serialized_end=1218
+  _globals['_DESCRIBERESPONSE_TEXTONLYENTRY']._serialized_start=1220
+  _globals['_DESCRIBERESPONSE_TEXTONLYENTRY']._serialized_end=1267
+  _globals['_DESCRIBERESPONSE_MODELSTATESENTRY']._serialized_start=1269
+  _globals['_DESCRIBERESPONSE_MODELSTATESENTRY']._serialized_end=1319
+  _globals['_LLMSERVICE']._serialized_start=1322
+  _globals['_LLMSERVICE']._serialized_end=1474
 # @@protoc_insertion_point(module_scope)

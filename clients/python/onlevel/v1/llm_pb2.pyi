@@ -326,10 +326,31 @@ class DescribeResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ModelStatesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MODELS_FIELD_NUMBER: _builtins.int
     OPEN_STREAMS_FIELD_NUMBER: _builtins.int
     FINGERPRINTS_FIELD_NUMBER: _builtins.int
     TEXT_ONLY_FIELD_NUMBER: _builtins.int
+    MODEL_STATES_FIELD_NUMBER: _builtins.int
     open_streams: _builtins.int
     """Replies in progress."""
     @_builtins.property
@@ -344,6 +365,12 @@ class DescribeResponse(_message.Message):
     def text_only(self) -> _containers.ScalarMap[_builtins.str, _builtins.bool]:
         """By language, once its model is loaded: true if it gives only text, and no candidates."""
 
+    @_builtins.property
+    def model_states(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By language: "unloaded", "downloading", "loading" (which includes converting), "ready" or
+        "failed".
+        """
+
     def __init__(
         self,
         *,
@@ -351,10 +378,11 @@ class DescribeResponse(_message.Message):
         open_streams: _builtins.int = ...,
         fingerprints: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         text_only: _abc.Mapping[_builtins.str, _builtins.bool] | None = ...,
+        model_states: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprints", b"fingerprints", "models", b"models", "open_streams", b"open_streams", "text_only", b"text_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprints", b"fingerprints", "model_states", b"model_states", "models", b"models", "open_streams", b"open_streams", "text_only", b"text_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -781,6 +781,26 @@ class InfoResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ModelStatesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     VERSION_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
     LEVELS_FIELD_NUMBER: _builtins.int
@@ -789,6 +809,7 @@ class InfoResponse(_message.Message):
     OPEN_LLM_STREAMS_FIELD_NUMBER: _builtins.int
     FINGERPRINTS_FIELD_NUMBER: _builtins.int
     CONTROL_FIELD_NUMBER: _builtins.int
+    MODEL_STATES_FIELD_NUMBER: _builtins.int
     version: _builtins.str
     """The version of onlevel."""
     open_replies: _builtins.int
@@ -817,6 +838,12 @@ class InfoResponse(_message.Message):
     def control(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """By language, once its model is loaded: the kind of control that "fudge" has, as in `Reply`."""
 
+    @_builtins.property
+    def model_states(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """By language: "unloaded", "downloading", "loading" (which includes converting), "ready" or
+        "failed".
+        """
+
     def __init__(
         self,
         *,
@@ -828,10 +855,11 @@ class InfoResponse(_message.Message):
         open_llm_streams: _builtins.int = ...,
         fingerprints: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         control: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        model_states: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["control", b"control", "fingerprints", b"fingerprints", "levels", b"levels", "methods", b"methods", "models", b"models", "open_llm_streams", b"open_llm_streams", "open_replies", b"open_replies", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["control", b"control", "fingerprints", b"fingerprints", "levels", b"levels", "methods", b"methods", "model_states", b"model_states", "models", b"models", "open_llm_streams", b"open_llm_streams", "open_replies", b"open_replies", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

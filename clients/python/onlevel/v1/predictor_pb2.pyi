@@ -54,7 +54,7 @@ class PredictRequest(_message.Message):
 
     @_builtins.property
     def allowed_lemmas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """A few more lemmas that count as known."""
+        """A few more lemmas that count as known. With `taught_lemmas`, at most 4,096."""
 
     @_builtins.property
     def taught_lemmas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
