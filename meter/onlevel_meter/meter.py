@@ -11,6 +11,7 @@ from onlevel_meter.levels import Language, Level
 from onlevel_meter.lexeme import Token
 from onlevel_meter.lookahead import Lookahead
 from onlevel_meter.markup import blank_markup
+from onlevel_meter.pauses import with_pauses
 from onlevel_meter.reader import Reader
 from onlevel_meter.report import Construction, Report, Word
 from onlevel_meter.sentences import passages
@@ -36,7 +37,7 @@ class Meter:
         grammar: list[Construction] = []
         # Working on one short passage at a time frees the intermediate objects early, so they do
         # not pile up for the garbage collector to traverse.
-        for offset, passage, sentences in passages(blank_markup(text)):
+        for offset, passage, sentences in with_pauses(passages(blank_markup(text))):
             tokens, patterns = reader.read(passage)
             difficulty.add(tokens, patterns, sentences)
             words += _judge(learner.join_phrases(passage, tokens), offset, learner)
@@ -64,7 +65,7 @@ class Meter:
         lemmas = frozenset(w.lemma for w in report.words + self.score(context, learner).words)
         words = [
             word._replace(gloss=reader.define(word, text, lemmas)) if word.missed else word
-            for word in report.words
+            for word in with_pauses(report.words)
         ]
         return replace(report, words=words)
 
@@ -89,7 +90,8 @@ class Meter:
     def words_at(self, level: Level) -> Sequence[str]:
         """The words of exactly that level, commonest first."""
         if level not in self._words_at:
-            words = sorted(self.reader(level.language).listed(), key=lambda word: -word.zipf)
+            listed = with_pauses(self.reader(level.language).listed())
+            words = sorted(listed, key=lambda word: -word.zipf)
             lemmas = (word.lemma for word in words if word.level is level)
             self._words_at[level] = tuple(dict.fromkeys(lemmas))
         return self._words_at[level]

@@ -7,6 +7,7 @@ from onlevel_meter.learner import VocabularyIndex
 from onlevel_meter.levels import Language
 from onlevel_meter.lexeme import Kind, Lexeme
 from onlevel_meter.markup import blank_markup
+from onlevel_meter.pauses import with_pauses
 from onlevel_meter.phrases import Phrases
 from onlevel_meter.reader import Reader
 from onlevel_meter.tables import construction_named
@@ -32,9 +33,9 @@ def index_vocabulary(
 
     known_keys, unknown_keys = set[str](), set[str]()
     spelled: dict[str, Lexeme] = {}
-    for entry in unknown:
+    for entry in with_pauses(unknown):
         resolve(entry, unknown_keys)
-    for entry in known:
+    for entry in with_pauses(known):
         if word := resolve(entry, known_keys):
             # Knowing "meeting" implies knowing its lemma "meet". The unknown words omit the lemma,
             # because a learner who does not know "meeting" may still know "meet".
