@@ -40,7 +40,7 @@ class Server:
 
     def log(self, event):
         lines = self.log_file.read_text().split("\n")[:-1]
-        entries = [json.loads(line[line.index("{") :]) for line in lines if '"event"' in line]
+        entries = [json.loads(line) for line in lines if '"event"' in line]
         return [entry for entry in entries if entry["event"] == event]
 
     @property
@@ -59,11 +59,13 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, **variables):
+def serving(*arguments, open_files=None, **variables):
     """`onlevel serve ARGUMENTS` in float32, with `variables` added to its environment."""
     defaults = {"ONLEVEL_PORT": "0", "ONLEVEL_HTTP_PORT": "0", "ONLEVEL_LLM__DTYPE": "float32"}
     with TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         command = [ONLEVEL, "serve", *map(str, arguments)]
+        if open_files:
+            command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
         process = subprocess.Popen(command, stderr=log, env=os.environ | defaults | variables)
         try:
             yield Server(process, Path(log.name))

@@ -3,16 +3,17 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import (
     DirectoryPath,
     Field,
     FilePath,
+    HttpUrl,
     PositiveFloat,
     PositiveInt,
-    SecretStr,
     ValidationError,
+    model_validator,
 )
 from pydantic_settings import (
     BaseSettings,
@@ -24,6 +25,7 @@ from pydantic_settings import (
 
 from onlevel.channel import DEFAULT_PORT
 from onlevel.errors import InvalidArgument
+from onlevel_settings.keys import OWN_KEY_NAME, AppKey, Key, KeyName
 from onlevel_settings.llm import LlmSettings
 from onlevel_settings.predictor import PredictorSettings
 
@@ -47,10 +49,16 @@ class Settings(BaseSettings):
     """Where the orchestrator finds a predictor service. Default: in its own process."""
     failover_s: PositiveFloat = 30
     """How long a reply waits for a replica. Either address above may list several, with commas."""
-    api_key: SecretStr | None = None
+    stall_s: PositiveFloat = 3
+    """How long a replica may show no progress before another one is asked as well."""
+    api_key: Key | None = None
     """Required of callers, and presented to the services that this process calls."""
-    more_api_keys: list[SecretStr] = Field(default_factory=list)
-    """Also accepted: one for each app, or the old key while it is being replaced."""
+    more_api_keys: list[Key] = Field(default_factory=list)
+    """Also accepted: the old key while it is being replaced."""
+    api_keys: dict[KeyName, AppKey] = Field(default_factory=dict)
+    """Also accepted: one for each app, under the name that logs and metrics show."""
+    metrics_key: Key | None = None
+    """Reads /metrics, and nothing else."""
     tls_certificate: FilePath | None = None
     tls_private_key: FilePath | None = None
     tls_trust: bool | FilePath = False
@@ -61,6 +69,8 @@ class Settings(BaseSettings):
     idle_timeout_s: PositiveFloat = 60
     """How long a caller may leave a stream unread, or without its next token."""
     drain_s: float = 30
+    otlp_traces_endpoint: HttpUrl | None = None
+    """Where to send OpenTelemetry traces, such as http://127.0.0.1:4318/v1/traces."""
     sudachi_dictionary: Literal["core", "full"] = "core"
     level_lists: DirectoryPath | None = None
     """A folder of level lists, as `onlevel words` writes them, to use in place of onlevel's."""
@@ -72,6 +82,28 @@ class Settings(BaseSettings):
     @property
     def own_key(self) -> str | None:
         return self.api_key.get_secret_value() if self.api_key else None
+
+    @property
+    def callers(self) -> dict[str, AppKey]:
+        """Every key that may make calls, by name. If there is none, calls need no key."""
+        return self._unnamed_keys() | self.api_keys
+
+    def _unnamed_keys(self) -> dict[str, AppKey]:
+        keys = {f"more-{number}": key for number, key in enumerate(self.more_api_keys, 1)}
+        keys = {OWN_KEY_NAME: self.api_key, **keys} if self.api_key else keys
+        return {name: AppKey(key=key) for name, key in keys.items()}
+
+    @model_validator(mode="after")
+    def _check_keys_differ(self) -> Self:
+        """A repeated key or name would let one app use another's limits."""
+        if taken := self.api_keys.keys() & {*self._unnamed_keys(), "metrics", "none"}:
+            raise ValueError(f"api_keys: the name {min(taken)} is taken")
+        keys = [self.metrics_key, *(caller.key for caller in self.callers.values())]
+        own = {f"api_keys.{name}": app.key for name, app in self.api_keys.items()}
+        for setting, key in {"metrics_key": self.metrics_key, **own}.items():
+            if key and keys.count(key) > 1:
+                raise ValueError(f"{setting}: the same key is given twice")
+        return self
 
     @classmethod
     def settings_customise_sources(
@@ -90,10 +122,15 @@ def load_settings(**flags: Any) -> Settings:
     try:
         return Settings(**_given(flags))
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        problems = (_problem(each["loc"], each["msg"]) for each in error.errors())
         raise InvalidArgument(f"settings: {'; '.join(problems)}") from None
     except SettingsError as error:
         raise InvalidArgument(f"settings: {error}") from None
+
+
+def _problem(path: tuple[int | str, ...], message: str) -> str:
+    message = message.removeprefix("Value error, ")
+    return f"{'.'.join(map(str, path))}: {message}" if path else message
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

@@ -91,11 +91,12 @@ def test_listening_beyond_loopback_needs_a_key():
     assert (result.returncode, "ONLEVEL_API_KEY" in result.stderr) == (2, True)
 
 
-def test_past_the_limit_of_replies_the_next_is_refused(client):
-    held = [client.stream("Hi", "A1", max_tokens=3000) for _ in range(2)]
+def test_past_the_limit_of_replies_the_next_is_refused(client, front, authority):
+    callers = client, Client(front.address, api_key=KEY, tls=authority)
+    held = [caller.stream("Hi", "A1", max_tokens=3000) for caller in callers]
     for stream in held:
         next(stream)
-    with pytest.raises(ResourceExhausted):
+    with pytest.raises(ResourceExhausted, match="2 replies are in progress"):
         client.generate("Hi", "A1")
     for stream in held:
         stream.close()

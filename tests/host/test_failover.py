@@ -2,83 +2,24 @@
 
 import asyncio
 from collections import Counter
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from host.replies import OPTIONS, REQUEST, calling, write
 from onlevel import AsyncClient
 from onlevel.calls import generate_request
 from onlevel.errors import InvalidArgument, ResourceExhausted, Unavailable
 from onlevel.v1.common_pb2 import Message
 from onlevel.v1.llm_pb2 import Prompt
 from onlevel.vocabulary import make_vocabulary
-from onlevel_host.assembly import Services
-from onlevel_host.grpc_server import GrpcServer, Role
+from onlevel_host.grpc_server import Role
 from onlevel_host.remote import LLM_SLACK
 from onlevel_host.replicas import ReplicaPool
-from onlevel_llm.service import LlmService
 from onlevel_settings import Settings
 from processes import serving
-
-# With this preset every token needs both services, so losing either one is felt at once.
-OPTIONS = {"seed": 7, "max_tokens": 40, "predictor": "lexicon", "preset": "tokenwise"}
-REQUEST = generate_request("Why do volcanoes erupt?", "A1", **OPTIONS)
-
-
-@pytest.fixture(scope="module")
-def embedded(tiny_model):
-    return Services(Settings(llm={"model": tiny_model, "dtype": "float32"}))
-
-
-@pytest.fixture(scope="module")
-async def expected(embedded):
-    return await write(embedded.orchestrator.generate(REQUEST))
-
-
-@pytest.fixture
-async def start(embedded):
-    """Starts a server with caches of its own. With no time to drain, stopping one is a crash."""
-    servers = []
-
-    async def start(role, **settings):
-        services = Services(Settings(**{"port": 0, "drain_s": 0} | settings))
-        services.learners = type(embedded.learners)(embedded.learners.meter)
-        if role is Role.LLM:
-            limit = {"max_streams": services.settings.llm.max_streams}
-            services.llm = LlmService(embedded.settings.llm.model_copy(update=limit))
-        server = GrpcServer(services, role)
-        server.services, server.port = services, int(server.address.rpartition(":")[2])
-        await server.start()
-        servers.append(server)
-        return server
-
-    yield start
-    await asyncio.gather(*(server.stop() for server in servers))
-
-
-def calling(embedded, role, *servers, **settings):
-    """The embedded services, but for one that is reached over gRPC."""
-    addresses = ",".join(server.address for server in servers)
-    services = Services(Settings(**{f"{role}_address": addresses}, **settings))
-    services.learners = embedded.learners
-    if role is not Role.LLM:
-        services.llm = embedded.llm
-    return services
-
-
-async def write(pieces, **interruptions):
-    """The text and tokens. `after_3=action` runs the action after the third piece."""
-    text, token_ids, count = "", [], 0
-    async with aclosing(pieces):
-        async for piece in pieces:
-            text, token_ids, count = text + piece.text, [*token_ids, *piece.token_ids], count + 1
-            if action := interruptions.pop(f"after_{count}", None):
-                await action()
-    assert not interruptions
-    assert text == piece.reply.text
-    return text, token_ids
 
 
 def busy(servers):
@@ -208,7 +149,7 @@ async def test_a_bad_request_is_not_tried_again(embedded, start):
 @given(st.integers(2, 6), st.integers(0, 9999))
 async def test_keys_spread_evenly_and_a_lost_replica_moves_only_its_own(count, salt):
     addresses = [f"127.0.0.1:{20000 + salt + number}" for number in range(count)]
-    replicas, keys = ReplicaPool("LLM", addresses, tls=False, slack=0), range(300)
+    replicas, keys = ReplicaPool("LLM", addresses, Settings(), slack=0), range(300)
     before = [replicas.in_order(b"%d" % key)[0].address for key in keys]
     await replicas.update(addresses[1:])
     after = [replicas.in_order(b"%d" % key)[0].address for key in keys]

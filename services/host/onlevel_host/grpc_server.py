@@ -11,10 +11,16 @@ from onlevel.errors import FailedPrecondition
 from onlevel.v1.llm_pb2_grpc import add_LlmServiceServicer_to_server
 from onlevel.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_server
 from onlevel.v1.predictor_pb2_grpc import add_PredictorServiceServicer_to_server
-from onlevel_host.access import Gate
+from onlevel.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
 from onlevel_host.assembly import Services
+from onlevel_host.files import GREETING_S, connections_per_port
 from onlevel_host.malformed import RefuseMalformed
-from onlevel_host.servicers import LlmServicer, OrchestratorServicer, PredictorServicer
+from onlevel_host.servicers import (
+    LlmServicer,
+    OrchestratorServicer,
+    PredictorServicer,
+    StatusServicer,
+)
 from onlevel_settings import Settings
 
 # gRPC enables SO_REUSEPORT by default, which would let a second server start on the same port and
@@ -34,7 +40,10 @@ OPTIONS = [
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.keepalive_time_ms", 3 * KEEPALIVE_MS),
+    ("grpc.server_handshake_timeout_ms", GREETING_S * 1000),
 ]
+# A reply holds a second stream while one of its sentences is being reworded.
+STREAMS_A_REPLY = 2
 
 
 class Role(StrEnum):
@@ -55,12 +64,16 @@ class GrpcServer:
         port_options = (
             SHARED_PORT_OPTIONS if services.settings.share_ports else EXCLUSIVE_PORT_OPTIONS
         )
-        gate = Gate(services.settings)
+        limits = [
+            ("grpc.max_allowed_incoming_connections", connections_per_port()),
+            # A client opens a new connection by itself when it next makes a call.
+            ("grpc.max_connection_idle_ms", max(int(services.settings.idle_timeout_s), 1) * 1000),
+        ]
         self._server = grpc.aio.server(
-            options=OPTIONS + port_options, interceptors=[RefuseMalformed(gate)]
+            options=OPTIONS + port_options + limits, interceptors=[RefuseMalformed(services.gate)]
         )
         self._drain_s = services.settings.drain_s
-        self._names = _add_servicers(self._server, services, role, gate)
+        self._names = _add_servicers(self._server, services, role)
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         standard = [health.SERVICE_NAME, reflection.SERVICE_NAME]
@@ -82,17 +95,17 @@ class GrpcServer:
         await self._server.stop(self._drain_s)
 
 
-def _add_servicers(
-    server: grpc.aio.Server, services: Services, role: Role, gate: Gate
-) -> list[str]:
-    names = []
+def _add_servicers(server: grpc.aio.Server, services: Services, role: Role) -> list[str]:
+    gate, names = services.gate, ["onlevel.v1.StatusService"]
+    add_StatusServiceServicer_to_server(StatusServicer(services.health, gate), server)
     if role.has_orchestrator:
         add_OrchestratorServiceServicer_to_server(
             OrchestratorServicer(services.orchestrator, gate), server
         )
         names.append("onlevel.v1.OrchestratorService")
     if role in (Role.ALL, Role.LLM):
-        add_LlmServiceServicer_to_server(LlmServicer(services.llm, gate), server)
+        streams = services.shares(services.settings.llm.max_streams, "LLM streams", STREAMS_A_REPLY)
+        add_LlmServiceServicer_to_server(LlmServicer(services.llm, streams, gate), server)
         names.append("onlevel.v1.LlmService")
     # An orchestrator forwards Predict calls, so that load tests need only its address.
     if role is not Role.LLM:

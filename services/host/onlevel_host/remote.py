@@ -20,8 +20,10 @@ from onlevel.v1.llm_pb2 import (
 from onlevel.v1.llm_pb2_grpc import LlmServiceStub
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
-from onlevel_host.access import outgoing_metadata, request_id
-from onlevel_host.replicas import ReplicaConnection, ReplicaPool
+from onlevel_host.access import outgoing_metadata
+from onlevel_host.replica import ReplicaConnection
+from onlevel_host.replicas import ReplicaPool
+from onlevel_runtime.calls import current_call
 from onlevel_runtime.prefixes import shared_length
 from onlevel_settings import Settings
 
@@ -52,7 +54,7 @@ class _DecodeCall:
 
     def __init__(self, replica: ReplicaConnection, prompt: Prompt, settings: Settings) -> None:
         self._call = LlmServiceStub(replica.channel).Decode(metadata=outgoing_metadata(settings))
-        self._replica = replica
+        self.replica = replica
         self._prompt: Prompt | None = prompt
         self._sent_ids: list[int] = []
         self._sent_text = ""
@@ -81,31 +83,40 @@ class _DecodeCall:
 
     def close(self) -> None:
         self._call.cancel()
-        self._replica.open_calls -= 1
+        self.replica.open_calls -= 1
 
 
 class RemoteStream:
     def __init__(self, replicas: ReplicaPool, prompt: Prompt, settings: Settings) -> None:
         self._replicas = replicas
         self._prompt = prompt
+        self._affinity = _opening(prompt)
         self._settings = settings
         self._call: _DecodeCall | None = None
 
     async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
-        if self._call:
-            with suppress(Unavailable):
-                return await self._call.candidates(reply_ids, reply_text)
-
-        async def move_to(replica: ReplicaConnection) -> DecodeResponse:
+        async def ask(replica: ReplicaConnection) -> DecodeResponse:
+            # An attempt owns its call until it has an answer, so one that fails or loses closes it.
+            if (call := self._call) and call.replica is replica:
+                self._call = None
+            else:
+                call = _DecodeCall(replica, self._prompt, self._settings)
+            try:
+                response = await call.candidates(reply_ids, reply_text)
+            except BaseException:
+                call.close()
+                raise
             self.close()
-            self._call = _DecodeCall(replica, self._prompt, self._settings)
-            return await self._call.candidates(reply_ids, reply_text)
+            self._call = call
+            return response
 
-        # A new reply is refused when every replica is full; one that has begun waits its turn.
-        begun = bool(self._call or reply_ids)
-        self.close()
         return await self._replicas.call(
-            move_to, _opening(self._prompt), self._settings.failover_s, wait_for_room=begun
+            ask,
+            self._affinity,
+            self._settings.failover_s,
+            first=self._call.replica if self._call else None,
+            # A new reply is refused when every replica is full; one that has begun waits its turn.
+            wait_for_room=bool(self._call or reply_ids),
         )
 
     def close(self) -> None:
@@ -117,7 +128,7 @@ class RemoteStream:
 class RemoteLlm:
     def __init__(self, addresses: str, settings: Settings) -> None:
         self._settings = settings
-        self.replicas = ReplicaPool("LLM", _split(addresses), settings.tls_trust, LLM_SLACK)
+        self.replicas = ReplicaPool("LLM", _split(addresses), settings, LLM_SLACK)
 
     @asynccontextmanager
     async def open(self, prompt: Prompt) -> AsyncIterator[RemoteStream]:
@@ -137,9 +148,7 @@ class RemoteLlm:
 class RemotePredictor:
     def __init__(self, addresses: str, settings: Settings) -> None:
         self._settings = settings
-        self.replicas = ReplicaPool(
-            "predictor", _split(addresses), settings.tls_trust, PREDICTOR_SLACK
-        )
+        self.replicas = ReplicaPool("predictor", _split(addresses), settings, PREDICTOR_SLACK)
 
     async def predict(self, request: PredictRequest) -> PredictResponse:
         async def ask(replica: ReplicaConnection) -> PredictResponse:
@@ -149,7 +158,8 @@ class RemotePredictor:
                 )
 
         # One reply's calls prefer one replica, which has just scored their prefix.
-        return await self.replicas.call(ask, request_id.get().encode(), self._settings.failover_s)
+        affinity = current_call().request_id.encode()
+        return await self.replicas.call(ask, affinity, self._settings.failover_s)
 
 
 def _opening(prompt: Prompt) -> bytes:

@@ -23,10 +23,14 @@ async def serve(settings: Settings, role: Role) -> None:
     services, http_port = Services(settings), settings.http_port
     if http_port is None and role.has_orchestrator:
         http_port = DEFAULT_HTTP_PORT
+    # On a shared port, a server that listened while loading would take calls from the ready ones.
+    if settings.share_ports:
+        await warm_up(services, role)
     server = Server(services, role, http_port)
     await server.start()
     try:
-        await warm_up(services, role)
+        if not settings.share_ports:
+            await warm_up(services, role)
         stopping = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)

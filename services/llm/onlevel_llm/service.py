@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,9 +11,10 @@ from onlevel.v1.llm_pb2 import DecodeResponse, DescribeResponse, Prompt
 from onlevel_llm.batched_engine import MAX_TOP_K
 from onlevel_llm.loading import load_model
 from onlevel_llm.model import Model, Stream
-from onlevel_runtime import metrics
-from onlevel_runtime.lazy import lazy_model
-from onlevel_settings.llm import LlmSettings
+from onlevel_runtime import metrics, tracing
+from onlevel_runtime.lazy import LazyModel
+from onlevel_runtime.progress import progress
+from onlevel_settings.llm import LlmSettings, is_url
 
 
 @dataclass
@@ -22,9 +23,12 @@ class _WaitReporter:
 
     stream: Stream
     waited_ms: float
+    is_upstream: bool
+    """Another server has no steps that could show progress, but it has its own timeout."""
 
     async def candidates(self, reply_ids: list[int], reply_text: str = "") -> DecodeResponse:
-        response = await self.stream.candidates(reply_ids, reply_text)
+        with progress.waiting() if self.is_upstream else nullcontext():
+            response = await self.stream.candidates(reply_ids, reply_text)
         response.queue_ms += self.waited_ms
         self.waited_ms = 0
         return response
@@ -34,7 +38,7 @@ class LlmService:
     def __init__(self, settings: LlmSettings) -> None:
         self._settings = settings
         self._models = {
-            name: lazy_model(partial(load_model, name, settings))
+            name: LazyModel(partial(load_model, name, settings))
             for name in settings.models.values()
         }
         self._loaded: dict[str, Model] = {}
@@ -62,9 +66,12 @@ class LlmService:
         metrics.open_streams.inc()
         try:
             start = time.perf_counter()
-            model = await self.load(prompt.language)
-            async with model.open(prompt) as stream:
-                yield _WaitReporter(stream, (time.perf_counter() - start) * 1000)
+            with tracing.local_span("Decode"):
+                model = await self.load(prompt.language)
+                is_upstream = is_url(self._settings.models[prompt.language])
+                progress.advance()
+                async with model.open(prompt) as stream:
+                    yield _WaitReporter(stream, (time.perf_counter() - start) * 1000, is_upstream)
         finally:
             self.open_streams -= 1
             metrics.open_streams.dec()
@@ -72,6 +79,10 @@ class LlmService:
     async def describe(self) -> DescribeResponse:
         return DescribeResponse(
             models=self._settings.models,
+            model_states={
+                language: self._models[name].stage
+                for language, name in self._settings.models.items()
+            },
             open_streams=self.open_streams,
             fingerprints={language: model.fingerprint for language, model in self._loaded.items()},
             text_only={language: model.text_only for language, model in self._loaded.items()},

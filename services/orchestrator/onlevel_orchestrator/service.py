@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from importlib.metadata import version
+from typing import Any
 
-from onlevel.errors import ResourceExhausted
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel.v1.common_pb2 import Vocabulary
 from onlevel_meter.levels import Level
@@ -22,8 +22,18 @@ from onlevel_orchestrator.reports import rewritten_proto, score_proto
 from onlevel_orchestrator.rewriting import rewritten_pieces
 from onlevel_orchestrator.task import Task
 from onlevel_runtime import metrics
+from onlevel_runtime.calls import current_call
 from onlevel_runtime.fingerprints import fingerprint
 from onlevel_runtime.learners import Learners
+from onlevel_runtime.pacing import in_bulk
+from onlevel_runtime.progress import progress
+from onlevel_runtime.shares import Shares
+
+# A Score call of more characters than this waits its turn behind other large ones.
+LARGE_SCORE_CHARACTERS = 5000
+MAX_LARGE_SCORES = 32
+# Its five drafts take as many LLM streams as about three other replies may.
+OVERGENERATE_WEIGHT = 3
 
 
 class Orchestrator:
@@ -32,7 +42,8 @@ class Orchestrator:
         llm: Llm,
         predictor: Predictor,
         learners: Learners,
-        max_replies: int,
+        replies: Shares,
+        large_scores: Shares,
         run_ahead: bool,
         tutor_prompts: Mapping[str, str],
         build: str,
@@ -40,19 +51,23 @@ class Orchestrator:
         """`build` is a fingerprint of the code, the prompts and the predictor's checkpoints."""
         self._build = build
         self._tutor_prompts = tutor_prompts
-        self._max_replies = max_replies
+        self._replies = replies
+        self._large_scores = large_scores
         self._run_ahead = run_ahead
         self._llm = llm
         self._predictor = predictor
         self._learners = learners
         self._meter = learners.meter
         self._glosses = ModelGlosses()
-        self.open_replies = 0
+
+    @property
+    def open_replies(self) -> int:
+        return self._replies.in_use
 
     async def generate(self, request: api.GenerateRequest) -> AsyncGenerator[api.GenerateResponse]:
         options, usage = Options.parse(request), api.Cost()
         timer = metrics.ReplyTimer(options.level, options.method)
-        with self._admitted():
+        with self._admitted(OVERGENERATE_WEIGHT if options.method is Method.OVERGENERATE else 1):
             async with aclosing(self._write(request, options, usage)) as responses:
                 async for response in responses:
                     if response.HasField("reply"):
@@ -68,22 +83,35 @@ class Orchestrator:
             task = self._task(options, Lesson(self._meter, learner), vocabulary, usage)
             texts, rest = [request.resume.text], request.text[len(request.resume.original) :]
             async with aclosing(rewritten_pieces(task, rest)) as pieces:
+                counted_steps = 0
                 async for original, text in pieces:
+                    metrics.count_tokens(completion=usage.llm_steps - counted_steps)
+                    counted_steps = usage.llm_steps
                     texts.append(text)
                     yield api.RewriteResponse(original=original, text=text)
             result = await asyncio.to_thread(rewritten_proto, task, request.text, "".join(texts))
             await self._glosses.fill_in(result.hard_words, task)
             usage.total_ms = (time.perf_counter() - start) * 1000
             result.cost.CopyFrom(usage)
+            metrics.observe_rewriting(options.level, result)
             yield api.RewriteResponse(rewritten=result)
 
     async def score(self, request: api.ScoreRequest) -> api.ScoreResponse:
         check_text(request.text)
         check_messages(request.messages, at_least=0)
-        level = (
+        texts = [request.text, *(message.content for message in request.messages)]
+        if sum(map(len, texts)) <= LARGE_SCORE_CHARACTERS:
+            return await self._score(request, asyncio.to_thread)
+        with self._large_scores.hold():
+            return await self._score(request, in_bulk)
+
+    async def _score(
+        self, request: api.ScoreRequest, run: Callable[[Callable[[], Any]], Awaitable[Any]]
+    ) -> api.ScoreResponse:
+        level: Level = (
             Level.parse(request.level)
             if request.level
-            else await asyncio.to_thread(level_of, self._meter, request.text)
+            else await run(lambda: level_of(self._meter, request.text))
         )
         learner, vocabulary = await self._learners.find(level, request.vocabulary)
 
@@ -92,13 +120,15 @@ class Orchestrator:
             report = lesson.explain(request.text, request.messages)
             return score_proto(report, level.language, vocabulary.id)
 
-        return await asyncio.to_thread(measure)
+        response: api.ScoreResponse = await run(measure)
+        return response
 
     async def info(self) -> api.InfoResponse:
         llm = await self._llm.describe()
         return api.InfoResponse(
             version=version("onlevel"),
             models=llm.models,
+            model_states=llm.model_states,
             levels=Level,
             methods=Method,
             open_replies=self.open_replies,
@@ -114,15 +144,14 @@ class Orchestrator:
         )
 
     @contextmanager
-    def _admitted(self) -> Iterator[None]:
-        if self.open_replies >= self._max_replies:
-            raise ResourceExhausted(f"{self._max_replies} replies are in progress; try again soon")
-        self.open_replies += 1
-        try:
-            with metrics.open_replies.track_inprogress():
-                yield
-        finally:
-            self.open_replies -= 1
+    def _admitted(self, weight: int = 1) -> Iterator[None]:
+        with (
+            self._replies.hold(weight),
+            metrics.open_replies.track_inprogress(),
+            metrics.key_replies.labels(current_call().key).track_inprogress(),
+        ):
+            progress.advance()
+            yield
 
     def _task(
         self, options: Options, lesson: Lesson, vocabulary: Vocabulary, usage: api.Cost

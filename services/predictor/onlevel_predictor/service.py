@@ -1,26 +1,36 @@
 """Predict: checks a request, and asks the predictors that it names."""
 
+import asyncio
 import time
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, TypeAlias, get_args
 
 from onlevel.errors import InvalidArgument
 from onlevel.v1.predictor_pb2 import PredictRequest, PredictResponse
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
-from onlevel_runtime import metrics
-from onlevel_runtime.lazy import lazy_model
+from onlevel_runtime import metrics, tracing
+from onlevel_runtime.lazy import LazyModel
 from onlevel_runtime.learners import Learners
+from onlevel_runtime.pacing import BULK
+from onlevel_runtime.progress import progress
 from onlevel_runtime.scores import FLOOR, HARD_WORD
 from onlevel_settings.predictor import PredictorName, PredictorSettings
 
 if TYPE_CHECKING:
     from onlevel_predictor.modernbert import ModernBert
 
+Judge: TypeAlias = Callable[[list[str]], Awaitable[PredictResponse]]
+
 MAX_CANDIDATES = 256
 MAX_CHARACTERS = 4096
+MAX_LEMMAS = 4096
+# The lexicon runs on the event loop, so a call is scored in parts of this much work, counted in
+# characters. A part takes some tens of milliseconds at most, and a reply's call is a single part.
+PART_WORK = 4096
 _LIKELY_MISS = 0.1
 # Scores closer to zero than this are not worth adjusting for the learner's own vocabulary.
 _NEGLIGIBLE = -0.05
@@ -31,24 +41,49 @@ class PredictorService:
         self._settings = settings
         self._learners = learners
         self._modernberts = {
-            each: lazy_model(partial(self._load_modernbert, each)) for each in Language
+            each: LazyModel(partial(self._load_modernbert, each)) for each in Language
         }
+        self._large_call = asyncio.Lock()
 
     async def predict(self, request: PredictRequest) -> PredictResponse:
         start = time.perf_counter()
         level, name = Level.parse(request.level), self._checked_predictor(request)
-        if request.raw_logits:
-            response = await self._classify(request, level, list(request.candidates))
-        else:
-            learner, _ = await self._learners.find(level, request.vocabulary)
-            allowed, taught = frozenset(request.allowed_lemmas), frozenset(request.taught_lemmas)
-            learner = replace(learner, allowed=allowed, taught=taught)
-            judge = {"lexicon": self._lexicon, "modernbert": self._modernbert, "both": self._both}
-            response = await judge[name](request, learner, list(request.candidates))
+        with tracing.local_span("Predict"):
+            response = await self._in_parts(await self._judge(request, level, name), request)
+        if not request.raw_logits:
             response.scores[:] = [min(max(score, FLOOR), 0) for score in response.scores]
         response.compute_ms = (time.perf_counter() - start) * 1000 - response.queue_ms
         metrics.observe_prediction(name, response)
         return response
+
+    async def _judge(self, request: PredictRequest, level: Level, name: str) -> Judge:
+        if request.raw_logits:
+            return partial(self._classify, request, level)
+        learner, _ = await self._learners.find(level, request.vocabulary)
+        allowed, taught = frozenset(request.allowed_lemmas), frozenset(request.taught_lemmas)
+        judges = {"lexicon": self._lexicon, "modernbert": self._modernbert, "both": self._both}
+        return partial(judges[name], request, replace(learner, allowed=allowed, taught=taught))
+
+    async def _in_parts(self, judge: Judge, request: PredictRequest) -> PredictResponse:
+        parts = list(_parts(request))
+        if len(parts) == 1 and sum(map(len, parts[0])) <= PART_WORK // 2:
+            progress.advance()
+            return await judge(parts[0])
+        whole = PredictResponse()
+        for part in parts:
+            with progress.waiting():
+                async with self._large_call:
+                    start = time.perf_counter()
+                    response = await judge(part)
+                    worked_s = time.perf_counter() - start - response.queue_ms / 1000
+                    # The rest is never 0, so that other calls get several turns of the event loop.
+                    await asyncio.sleep(max(BULK.rest_after(min(worked_s, 1)), 0.005))
+            whole.scores.extend(response.scores)
+            whole.queue_ms += response.queue_ms
+            whole.computed_texts += response.computed_texts
+            whole.cached_texts += response.cached_texts
+            whole.batch_size = max(whole.batch_size, response.batch_size)
+        return whole
 
     async def _lexicon(
         self, request: PredictRequest, learner: Learner, candidates: list[str]
@@ -110,6 +145,8 @@ class PredictorService:
             raise InvalidArgument(f"candidates: there must be 1 to {MAX_CANDIDATES}")
         if max(map(len, [request.prefix, *request.candidates])) > MAX_CHARACTERS:
             raise InvalidArgument(f"prefix, candidates: at most {MAX_CHARACTERS} characters each")
+        if len(request.allowed_lemmas) + len(request.taught_lemmas) > MAX_LEMMAS:
+            raise InvalidArgument(f"allowed_lemmas, taught_lemmas: at most {MAX_LEMMAS:,} in all")
         return name
 
     def _load_modernbert(self, language: Language) -> "ModernBert":
@@ -118,6 +155,19 @@ class PredictorService:
         from onlevel_predictor.modernbert import ModernBert
 
         return ModernBert(load_classifier(language, self._settings), HARD_WORD)
+
+
+def _parts(request: PredictRequest) -> Iterator[list[str]]:
+    # Each candidate is read after the prefix's last words, and compared with every lemma.
+    overhead = 8 + (len(request.allowed_lemmas) + len(request.taught_lemmas)) // 16
+    part, work = list[str](), 0
+    for candidate in request.candidates:
+        work += overhead + len(candidate)
+        if part and work > PART_WORK:
+            yield part
+            part, work = [], overhead + len(candidate)
+        part.append(candidate)
+    yield part
 
 
 def _misses(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from onlevel.errors import ResourceExhausted
+from onlevel_runtime.progress import progress
 
 MAX_QUEUED_JOBS = 1024
 
@@ -103,7 +104,8 @@ class Batcher(Generic[Job, Result]):
     async def _serve(self, batch: list[_QueuedJob[Job, Result]]) -> None:
         start = time.perf_counter()
         running = asyncio.wrap_future(self.thread.submit(self._run, [t.job for t in batch]))
-        await asyncio.wait([running])
+        with progress.step():
+            await asyncio.wait([running])
         end = time.perf_counter()
         self._wait_deadline = end + (end - start) / 2
         self._expected = {t.stream for t in batch if t.stream and not t.done.cancelled()}

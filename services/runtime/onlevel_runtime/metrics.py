@@ -4,13 +4,23 @@ import time
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from onlevel.v1.orchestrator_pb2 import GenerateResponse, Reply
+from onlevel.v1.orchestrator_pb2 import GenerateResponse, Reply, Rewritten
 from onlevel.v1.predictor_pb2 import PredictResponse
+from onlevel_runtime.calls import CallRecord, current_call
 
 _SECONDS = [step * 10.0**power for power in range(-4, 3) for step in (1, 2.5, 5)]
 _COUNTS = [2**power for power in range(11)]
 
-calls = Counter("onlevel:calls", "Calls that have ended.", ["method", "code"])
+_calls = Counter("onlevel:calls", "Calls that have ended.", ["method", "code"])
+_key_calls = Counter("onlevel:key_calls", "The same, by key.", ["key", "method", "code"])
+_key_tokens = Counter("onlevel:key_tokens", "Tokens of a key's replies.", ["key", "kind"])
+key_replies = Gauge("onlevel:key_requests_running", "A key's replies in progress.", ["key"])
+replica_stalls = Counter(
+    "onlevel:replica_stalls", "Times that a replica fell silent during a call.", ["callee"]
+)
+for _callee in ("LLM", "predictor"):
+    # Prometheus can't see the first increase of a series that did not exist before.
+    replica_stalls.labels(_callee)
 
 open_replies = Gauge("onlevel:num_requests_running", "Replies in progress.")
 _finished = Counter("onlevel:request_success", "Finished replies.", ["finished_reason"])
@@ -48,6 +58,29 @@ _predictor_batch = Histogram(
 _predictor_texts = Counter("onlevel:predictor_texts", "Texts that calls needed.", ["source"])
 
 
+def observe_call(call: CallRecord) -> None:
+    _calls.labels(call.method, call.code).inc()
+    _key_calls.labels(call.key, call.method, call.code).inc()
+
+
+def count_tokens(*, prompt: int = 0, completion: int = 0) -> None:
+    """Charges the current call's key."""
+    call = current_call()
+    _prompt_tokens.inc(prompt)
+    _reply_tokens.inc(completion)
+    for kind, count in (("prompt", prompt), ("completion", completion)):
+        if count:
+            call.tokens[f"{kind}_tokens"] += count
+            _key_tokens.labels(call.key, kind).inc(count)
+
+
+def observe_rewriting(level: str, result: Rewritten) -> None:
+    """Its latency follows the length of its text, so it stays out of the replies' histograms."""
+    _finished.labels("stop").inc()
+    _queue.observe(result.cost.queue_ms / 1000)
+    _miss_rate.labels(level, "rewrite").observe(result.tmr)
+
+
 def observe_prediction(predictor: str, response: PredictResponse) -> None:
     _predictor_latency.labels(predictor).observe((response.queue_ms + response.compute_ms) / 1000)
     if response.batch_size:
@@ -75,13 +108,13 @@ class ReplyTimer:
         else:
             _next_token.observe(now - self._last_piece_s)
         self._last_piece_s = now
-        _reply_tokens.inc(len(response.token_ids))
+        count_tokens(completion=len(response.token_ids))
         if response.HasField("reply"):
             self._observe_finished(response.reply)
 
     def _observe_finished(self, reply: Reply) -> None:
         _finished.labels(reply.finish_reason).inc()
-        _prompt_tokens.inc(reply.prompt_tokens)
+        count_tokens(prompt=reply.prompt_tokens)
         _latency.observe(reply.cost.total_ms / 1000)
         _queue.observe(reply.cost.queue_ms / 1000)
         _scored.observe(reply.cost.scored_candidates / max(reply.completion_tokens, 1))

@@ -1,7 +1,6 @@
 """Every HTTP route, as one ASGI app."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
 from functools import partial
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -16,8 +15,10 @@ from starlette.staticfiles import StaticFiles
 
 from onlevel_host.assembly import Services
 from onlevel_host.http import native, openai, responses, words
-from onlevel_host.http.calls import Call, Endpoint, Phase
+from onlevel_host.http.calls import Call
+from onlevel_host.http.endpoint import Endpoint, Handler
 from onlevel_host.http.errors import error_body
+from onlevel_host.keys import METRICS_CALL
 
 _PAGE_HEADERS = {
     "content-security-policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -28,28 +29,33 @@ _PAGE_HEADERS = {
 }
 
 
-def make_app(
-    services: Services, phase: Callable[[], Phase] = lambda: Phase.READY, *, chat: bool = True
-) -> Starlette:
+def make_app(services: Services, *, chat: bool = True) -> Starlette:
     """With `chat=False`, for a process without an orchestrator, serves only health and metrics."""
-    settings = services.settings
+    uploads = services.shares(words.MAX_UPLOADS, "uploads")
 
     async def health(_: Request) -> Response:
-        return JSONResponse({"status": phase()}, 200 if phase() is Phase.READY else 503)
+        return JSONResponse(
+            {"status": services.health.status}, 200 if services.health.is_ready else 503
+        )
 
     async def metrics(call: Call) -> None:
         page = await asyncio.to_thread(generate_latest, services.collector)
         await call.respond(Response(page, media_type=CONTENT_TYPE_LATEST))
 
+    async def read_words(call: Call) -> None:
+        with uploads.hold():
+            await words.read_words(asyncio.Semaphore(), call)
+
     routes: list[BaseRoute] = [
         Route("/health", health),
-        Route("/metrics", Endpoint("Metrics", metrics, settings, lambda: Phase.READY)),
+        # KubeRay asks at this path whether a pod belongs in its Service.
+        Route("/-/healthz", health),
+        Route("/metrics", Endpoint(METRICS_CALL, metrics, services)),
     ]
     if chat:
         orchestrator = services.orchestrator
         complete_chat = partial(openai.complete_chat, orchestrator)
-        read_words = partial(words.read_words, asyncio.Semaphore(words.MAX_UPLOADS))
-        calls: list[tuple[str, str, str, Callable[[Call], Coroutine[None, None, None]]]] = [
+        calls: list[tuple[str, str, str, Handler]] = [
             ("POST", "/v1/chat/completions", "ChatCompletions", complete_chat),
             ("POST", "/v1/responses", "Responses", partial(responses.respond, orchestrator)),
             ("GET", "/v1/models", "Models", openai.list_models),
@@ -60,9 +66,9 @@ def make_app(
             ("POST", "/v1/words", "Words", read_words),
         ]
         for method, path, name, answer in calls:
-            routes.append(Route(path, Endpoint(name, answer, settings, phase), methods=[method]))
+            routes.append(Route(path, Endpoint(name, answer, services), methods=[method]))
         routes += _page_routes()
-    cors = Middleware(CORSMiddleware, settings.http_origins, ["GET", "POST"], ["*"])
+    cors = Middleware(CORSMiddleware, services.settings.http_origins, ["GET", "POST"], ["*"])
     return Starlette(
         routes=routes, middleware=[cors], exception_handlers={HTTPException: _http_error_response}
     )
