@@ -1,12 +1,14 @@
 """Turns study mode's exports into the table of the paper's human evaluation."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from onlevel.errors import InvalidArgument
 from onlevel_eval.correlation import spearman
@@ -60,6 +62,7 @@ class Session(BaseModel):
     version: Literal[1]
     id: str
     conversations: list[Conversation]
+    exported: AwareDatetime = datetime.min.replace(tzinfo=UTC)
 
     @property
     def progress(self) -> int:
@@ -77,13 +80,13 @@ class Results:
 def read_sessions(paths: Iterable[Path]) -> list[Session]:
     """Reads exported sessions from files, or from the JSON files in folders.
 
-    If a session was exported more than once, only its most complete export is kept.
+    If a session was exported more than once, only its latest export is kept.
     """
     files = [
         f for path in paths for f in (sorted(path.glob("*.json")) if path.is_dir() else [path])
     ]
-    sessions = sorted(map(_read_session, files), key=lambda session: session.progress)
-    return list({session.id: session for session in sessions}.values())
+    exports = sorted(((_read_session(f), f) for f in files), key=lambda pair: _recency(*pair))
+    return list({session.id: session for session, _ in exports}.values())
 
 
 def summarize(sessions: list[Session]) -> Results:
@@ -104,6 +107,17 @@ def _read_session(path: Path) -> Session:
             error = failure.errors()[0]
             cause = ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"]]))
             raise InvalidArgument(f"not a study export that this version reads ({cause})") from None
+
+
+def _recency(session: Session, path: Path) -> tuple[int, datetime, int, int]:
+    """A session only ever grows. Between corrections, the export's own time decides.
+
+    An export may not have one. The number that a browser gives a second download, as in
+    "study (1).json", is then a better guide than the file's time, which copying changes.
+    """
+    number = re.search(r"\((\d+)\)$", path.stem)
+    copy = int(number[1]) if number else 0
+    return session.progress, session.exported, copy, path.stat().st_mtime_ns
 
 
 def _row(talks: list[Conversation]) -> dict[str, float | None]:

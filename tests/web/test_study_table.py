@@ -1,6 +1,7 @@
 """`onlevel eval study`, on exports small enough to work out on paper."""
 
 import json
+import os
 
 import pytest
 
@@ -34,6 +35,25 @@ def test_the_table_counts_each_session_once_and_only_answered_rounds(tmp_path):
     assert " ".join(lines[4].split()) == "fudge 4 50.0 43.8 9.00 2.00 7.00 6.00 10.00"
     # Ranks 1, 3, 2, 4 against 1.5, 3.5, 1.5, 3.5 give 4 / √20.
     assert lines[-2] == "Sessions: 2" and lines[-1].endswith(": 0.89")
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "times", "modified"),
+    [
+        ("b (2).json", "a.json", ["2027-01-04T10:00:00Z", "2027-01-04T10:05:00Z"], [2, 1]),
+        ("b.json", "a.json", [None, "2027-01-04T10:05:00Z"], [2, 1]),
+        ("p.json", "p (1).json", [None, None], [2, 1]),
+        ("p (9).json", "p (10).json", [None, None], [2, 1]),
+        ("b.json", "a.json", [None, None], [1, 2]),
+    ],
+)
+def test_a_corrected_export_replaces_the_one_before(tmp_path, older, newer, times, modified):
+    for name, time, seconds in zip([older, newer], times, modified, strict=True):
+        stamp = {"exported": time} if time else {}
+        os.utime(export(tmp_path / name, [turn(name == newer)], **stamp), (seconds, seconds))
+    for paths in ([tmp_path / older, tmp_path / newer], [tmp_path / newer, tmp_path / older]):
+        [session] = read_sessions(paths)
+        assert session.conversations[0].rounds[0].understood
 
 
 def test_there_is_no_correlation_without_variation(tmp_path):
