@@ -20,7 +20,7 @@ def browser():
 def page(browser, tiny_server):
     """A new visitor's tab. It may raise no error, and fetch from no other server."""
     url, problems = f"http://{tiny_server.ready['http']}/", []
-    with browser.new_context(base_url=url) as context:
+    with browser.new_context(base_url=url, has_touch=True) as context:
         context.set_default_timeout(60_000)
         context.on("weberror", lambda error: problems.append(error.error))
         context.on("request", lambda request: url in request.url or problems.append(request.url))

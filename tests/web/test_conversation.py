@@ -1,6 +1,5 @@
 """The conversation page in Chromium, against a real server."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -10,35 +9,10 @@ from onlevel import Client
 from onlevel_importers import read_word_list
 from onlevel_meter.levels import Language
 from processes import serving, wait_until
+from web.visitor import CHAT, exported, load_deck, next_reply_is, press, refuse, say
 
-CHAT = "**/v1/chat/completions"
 DECK = Path(__file__).parents[1] / "importers" / "exports" / "current.apkg"
 MARKUP = '<img src=x onerror="document.title=1"><b>hi</b>'
-
-
-def say(page, message):
-    """Sends a message, waits for its reply, and returns the request."""
-    before = page.locator(".fudge .share").count()
-    page.get_by_label("Message").fill(message)
-    with page.expect_request(CHAT) as sent:
-        page.keyboard.press("Enter")
-    expect(page.locator(".fudge .share")).to_have_count(before + 1)
-    return sent.value.post_data_json
-
-
-def next_reply_is(page, text, level):
-    """For tests in which the words matter. The real meter still judges them."""
-    words = page.request.post("v1/score", data={"text": text, "level": level}).json()["words"]
-    report = {"words": words}
-    chunks = [{"choices": [{"delta": {"content": text}}]}, {"onlevel": report}]
-    body = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
-    page.route(CHAT, lambda route: route.fulfill(body=body), times=1)
-
-
-def exported(page, label):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=label).click()
-    return download.value.path()
 
 
 def test_a_topic_a_comparison_and_a_reload(page, tiny_server):
@@ -46,7 +20,7 @@ def test_a_topic_a_comparison_and_a_reload(page, tiny_server):
     page.get_by_label("B1").check()
     with page.expect_request(CHAT) as sent:
         page.locator("button", has_text="Food").click()
-    page.get_by_label("Compare").check()
+    page.get_by_label("Compare with").check()
     expect(page.locator(".share")).to_have_count(2)
     request = sent.value.post_data_json
     with Client(tiny_server.address) as client:
@@ -73,8 +47,9 @@ def test_a_reply_streams_and_can_be_stopped(page, tiny_server):
     page.goto("/")
     page.locator("button", has_text="Music").click()
     expect(page.locator(".writing")).not_to_be_empty()
-    page.get_by_label("Stop").click()
+    page.get_by_label("Stop", exact=True).click()
     expect(page.locator(".share")).to_be_visible()
+    expect(page.locator(".note")).to_have_text("You stopped this reply.")
     with Client(tiny_server.address) as client:
         wait_until(lambda: client.info().open_replies == 0, timeout=5)
 
@@ -101,8 +76,7 @@ def test_marks_by_keyboard_reach_later_replies_other_tabs_and_exports(page):
     words = read_word_list(exported(page, "Export list"), Language.ENGLISH)
     assert (words.known, words.unknown) == (tuple(sent["known"]), ("cat",))
 
-    gone = {"status": 404, "json": {"error": {"message": "send the words again"}}}
-    page.route(CHAT, lambda route: route.fulfill(**gone), times=1)
+    refuse(page, CHAT, 404, code="not_found")
     with page.expect_request(lambda request: '"unknown":["cat"]' in (request.post_data or "")):
         say(page, "After a restart")
 
@@ -143,11 +117,11 @@ def test_a_deck_is_used_and_a_bad_file_explained(page):
     page.get_by_label("日本語").check()
     page.locator("#deck-file").set_input_files(DECK)
     words = read_word_list(DECK, Language.JAPANESE)
-    expect(page.locator("#deck-summary")).to_have_text(words.summary())
+    expect(page.locator("#decks p")).to_have_text(words.summary())
     page.get_by_label("Only these words").check()
     broken = {"name": "x.apkg", "mimeType": "application/zip", "buffer": b"PK\x03\x04"}
     page.locator("#deck-file").set_input_files(broken)
-    expect(page.locator("#deck-status")).to_contain_text("file: ")
+    expect(page.locator("#deck-status")).to_contain_text("x.apkg: ")
     page.reload()
     sent = say(page, "こんにちは")["vocabulary"]
     assert sent == {"known": [*words.known], "unknown": [], "replaces_level": True}
@@ -155,25 +129,24 @@ def test_a_deck_is_used_and_a_bad_file_explained(page):
 
 def test_markup_stays_text(page):
     page.goto("/")
-    deck = {"name": MARKUP, "mimeType": "text/plain", "buffer": b"cat\ndog\n"}
-    page.locator("#deck-file").set_input_files(deck)
+    load_deck(page, MARKUP, "cat\ndog\n")
     next_reply_is(page, MARKUP, "A1")
     say(page, MARKUP)
-    for selector in ("#deck-name", ".message", ".passage"):
+    for selector in ("#decks b", ".message", ".passage"):
         expect(page.locator(selector)).to_have_text(MARKUP)
     assert (page.locator("img").count(), page.title()) == (0, "onlevel")
 
 
 def test_enter_does_not_send_while_composing(page):
     page.goto("/")
-    page.get_by_label("Message").focus()
+    page.get_by_label("Message", exact=True).focus()
     devtools = page.context.new_cdp_session(page)
     composition = {"text": "ねこ", "selectionStart": 2, "selectionEnd": 2}
     devtools.send("Input.imeSetComposition", composition)
     enter = {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 13}
     devtools.send("Input.dispatchKeyEvent", enter)
     devtools.send("Input.insertText", {"text": "猫"})
-    expect(page.get_by_label("Message")).to_have_value("猫")
+    expect(page.get_by_label("Message", exact=True)).to_have_value("猫")
     page.keyboard.press("Enter")
     expect(page.locator(".message")).to_have_text(["猫"])
 
@@ -182,6 +155,7 @@ def test_dictation_and_reading_aloud(page):
     # Headless Chromium has neither a microphone nor voices.
     page.add_init_script("""
         window.SpeechRecognition = class {
+          constructor() { window.dictation = this; }
           start() { this.onresult({ results: [[{ transcript: this.lang }]] }); }
           abort() { this.onend(); }
         };
@@ -189,10 +163,12 @@ def test_dictation_and_reading_aloud(page):
     """)
     page.goto("/")
     page.get_by_label("Read aloud").check()
-    page.get_by_label("Speak").click()
-    expect(page.get_by_label("Message")).to_have_value("en-US")
+    page.get_by_label("Speak", exact=True).click()
+    expect(page.get_by_label("Message", exact=True)).to_have_value("en-US")
     say(page, "Hello")
     assert page.evaluate("said") == [page.locator(".passage").text_content(), "en-US"]
+    page.evaluate("dictation.onerror({ error: 'not-allowed' })")
+    expect(page.locator("#notice")).to_contain_text("may not use the microphone")
 
 
 def test_a_failed_reply_can_be_tried_again_on_a_phone(page):
@@ -209,7 +185,7 @@ def test_a_failed_reply_can_be_tried_again_on_a_phone(page):
     assert page.evaluate("log.scrollWidth <= 360 && document.body.scrollWidth <= 360")
 
 
-@pytest.mark.parametrize("saved", ['{"version": 2}', "damaged"])
+@pytest.mark.parametrize("saved", ['{"version": 3}', "damaged"])
 def test_data_that_it_can_not_read_is_left_alone(page, saved):
     page.goto("/")
     page.evaluate("saved => localStorage['onlevel.chat'] = saved", saved)
@@ -223,13 +199,20 @@ def test_a_key_is_asked_for_and_never_stored(browser, tiny_server):
     arguments = "orchestrator", "--llm-address", tiny_server.address
     with serving(*arguments, ONLEVEL_API_KEY="sesame") as server, browser.new_page() as page:
         page.goto(f"http://{server.ready['http']}")
-        deck = {"name": "mine.txt", "mimeType": "text/plain", "buffer": b"cat\ndog\n"}
-        page.locator("#deck-file").set_input_files(deck)
-        for title, key in [("needs a key", "wrong"), ("not accepted", "sesame")]:
+        load_deck(page, "mine.txt", "cat\ndog\n")
+        page.get_by_label("API key").fill("ひみつ")
+        page.keyboard.press("Enter")
+        page.keyboard.press("Escape")
+        expect(page.locator("#deck-status")).to_have_text("This server needs a key.")
+        press(page, "Food")
+        press(page, "Cancel")
+        expect(page.get_by_role("alert")).to_have_text("This server needs a key.")
+        load_deck(page, "mine.txt", "cat\ndog\n")
+        for title, key in [("needs a key", "wrong"), ("not accepted", " sesame ")]:
             expect(page.get_by_role("dialog")).to_contain_text(title)
             page.get_by_label("API key").fill(key)
             page.keyboard.press("Enter")
-        expect(page.locator("#deck-summary")).to_have_text("Read 2 entries")
+        expect(page.locator("#decks p")).to_contain_text("Read 2 ")
         assert "sesame" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 
 

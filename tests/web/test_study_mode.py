@@ -35,7 +35,7 @@ def test_a_session_becomes_the_table(page):
             if number:
                 page.keyboard.type("ok\n")
             expect(page.locator(".verdict")).to_have_count(number + 1)
-            expect(page.get_by_label("Send")).to_be_disabled()
+            expect(page.get_by_label("Send", exact=True)).to_be_disabled()
             words = page.locator(".round").last.locator(".word")
             puzzled = number < tutor
             if puzzled:

@@ -1,101 +1,96 @@
-// The server's HTTP API. Paths are relative, so that a proxy may serve the page under a prefix.
+// The server's calls.
 
-import { element } from "./dom.js";
+import { Failure, TOO_LONG } from "./failures.js";
+import { events, request } from "./http.js";
 
-const REMEMBERED_ROUNDS = 12;
+// The server's limits on one request.
+const MAX_CHARACTERS = 200_000;
+const MAX_MESSAGES = 1000;
 
-let apiKey = "";
-let keyRequest = null;
-let lastVocabulary = {};
+const CACHED_VOCABULARIES = 4;
+const vocabularyIds = new Map();
 
-/** Streams the next reply to `onText`, and returns the server's report on it. */
-export async function generate({ rounds, message, vocabulary, onText, signal, ...options }) {
-  const body = { messages: messagesOf(rounds, message), stream: true, ...options };
-  const { response, remember } = await postJson("v1/chat/completions", body, vocabulary, signal);
+/**
+ * Streams the next reply to `onPiece`, and returns the server's report on it. Each of the earlier
+ * `rounds` is a `message` and, if it was answered, the reply's `text`.
+ */
+export async function generate({ rounds, message, onPiece, signal, ...options }) {
+  refuseIfTooLong(message);
+  const turns = [...rounds, { message }].flatMap(({ message, text }) => [
+    { role: "user", content: message },
+    ...(text ? [{ role: "assistant", content: text }] : []),
+  ]);
+  const body = { messages: withinLimits(turns), drop_oldest_turns: true, stream: true, ...options };
+  const { response, remember } = await postJson("v1/chat/completions", body, { signal });
   for await (const chunk of events(response)) {
-    if (chunk.error) throw new Error(chunk.error.message);
     if (chunk.onlevel) return remember(chunk.onlevel);
-    onText?.(chunk.choices[0].delta.content);
+    onPiece?.({ text: chunk.choices[0].delta.content, token_ids: chunk.token_ids });
   }
-  throw new Error("The reply broke off.");
 }
 
-/** Fetches the word report for a text, such as a reply that was stopped before its report came. */
-export async function score(text, { rounds, message, level, vocabulary }) {
-  const body = { text, level, messages: rounds ? messagesOf(rounds, message) : [] };
-  const { response, remember } = await postJson("v1/score", body, vocabulary);
+/** Streams a text's rewriting to `onPiece`, and returns the server's report on it. */
+export async function rewrite({ onPiece, signal, ...options }) {
+  refuseIfTooLong(options.text);
+  const body = { stream: true, ...options };
+  const { response, remember } = await postJson("v1/rewrite", body, { signal });
+  for await (const piece of events(response)) {
+    onPiece(piece);
+    if (piece.rewritten) return remember(piece.rewritten);
+  }
+}
+
+export async function score(body, options) {
+  const { response, remember } = await postJson("v1/score", body, options);
   return remember(await response.json());
 }
 
-function messagesOf(rounds, message) {
-  const earlier = rounds.slice(-REMEMBERED_ROUNDS).flatMap((round) => [
-    { role: "user", content: round.message },
-    { role: "assistant", content: round.text },
-  ]);
-  return [...earlier, { role: "user", content: message }];
+export async function readWords(file, query) {
+  return (await request(`v1/words?${new URLSearchParams(query)}`, file)).json();
 }
 
-export async function readWords(file, options) {
-  return (await post(`v1/words?${new URLSearchParams(options)}`, file)).json();
+export async function info(signal) {
+  return (await request("v1/info", null, { signal, background: true })).json();
+}
+
+function refuseIfTooLong(text) {
+  if (text.length > MAX_CHARACTERS) throw new Failure({ code: TOO_LONG });
+}
+
+/**
+ * The latest turns that one request may carry. The server drops more if its model needs that. The
+ * cut moves in large steps, because each move empties the model's prefix cache.
+ */
+function withinLimits(turns) {
+  // With this least size for a turn, one sum covers both limits.
+  const size = ({ content }) => Math.max(content.length, MAX_CHARACTERS / MAX_MESSAGES);
+  const step = MAX_CHARACTERS / 4;
+  const excess = turns.reduce((sum, turn) => sum + size(turn), -MAX_CHARACTERS);
+  let [first, toDrop] = [0, Math.ceil(excess / step) * step];
+  while (first < turns.length - 1 && (toDrop > 0 || turns[first].role !== "user")) {
+    toDrop -= size(turns[first++]);
+  }
+  return turns.slice(first);
 }
 
 /**
  * Posts a request with the learner's vocabulary. A vocabulary that the server has cached is sent as
- * its id alone. If the server has since dropped it (404), the request is repeated in full.
+ * its id alone. If the server has since dropped it, the request is repeated in full.
  */
-async function postJson(path, body, vocabulary, signal) {
-  const words = JSON.stringify(vocabulary);
-  const id = lastVocabulary.words === words && lastVocabulary.id;
-  const sent = id ? { id, replaces_level: vocabulary.replaces_level } : vocabulary;
+async function postJson(path, body, options) {
+  const words = JSON.stringify(body.vocabulary);
+  const id = vocabularyIds.get(words);
+  const vocabulary = id ? { id, replaces_level: body.vocabulary.replaces_level } : body.vocabulary;
+  const remember = (report) => {
+    if (vocabularyIds.size > CACHED_VOCABULARIES) vocabularyIds.clear();
+    vocabularyIds.set(words, report.vocabulary_id);
+    return report;
+  };
   try {
-    const response = await post(path, JSON.stringify({ ...body, vocabulary: sent }), signal);
-    const remember = (report) => ((lastVocabulary = { words, id: report.vocabulary_id }), report);
+    const response = await request(path, JSON.stringify({ ...body, vocabulary }), options);
     return { response, remember };
   } catch (error) {
-    if (!id || error.cause !== 404) throw error;
-    lastVocabulary = {};
-    return postJson(path, body, vocabulary, signal);
+    if (!id || error.code !== "not_found") throw error;
+    vocabularyIds.delete(words);
+    return postJson(path, body, options);
   }
-}
-
-async function post(path, body, signal) {
-  const headers = apiKey ? { authorization: `Bearer ${apiKey}` } : {};
-  const response = await fetch(path, { method: "POST", body, headers, signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The server can't be reached.");
-  });
-  if (response.ok) return response;
-  if (response.status === 401 && (await (keyRequest ??= askForKey()))) {
-    return post(path, body, signal);
-  }
-  const refusal = await response.json().catch(() => ({}));
-  const message = refusal.error?.message ?? `The server answered ${response.status}.`;
-  throw new Error(message, { cause: response.status });
-}
-
-async function* events(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let read; !(read = await reader.read()).done; ) {
-    const blocks = (unfinished + read.value).split("\n\n");
-    unfinished = blocks.pop();
-    for (const block of blocks) yield JSON.parse(block.slice("data: ".length));
-  }
-}
-
-/** The key is kept in memory only; a password manager can remember it. */
-function askForKey() {
-  const input = element("input", { type: "password", required: true, pattern: "[ -~]+" });
-  const label = element("label", { class: "field" }, "API key", input);
-  const title = element("h2", {}, apiKey ? "That key was not accepted" : "This server needs a key");
-  const submit = element("button", { class: "primary", value: "given" }, "Continue");
-  const dialog = element("dialog", {}, element("form", { method: "dialog" }, title, label, submit));
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      [apiKey, keyRequest] = [input.value, null];
-      dialog.remove();
-      resolve(dialog.returnValue === "given");
-    };
-  });
 }

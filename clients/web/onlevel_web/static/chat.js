@@ -1,136 +1,115 @@
 // The conversation page.
 
-import { generate, score } from "./api.js";
+import { currentBook, passageKey, randomId, store, updateBook } from "./chat-store.js";
 import { mountComposer } from "./composer.js";
-import { button, byId, element, fill, notify } from "./dom.js";
-import { LANGUAGES, languageOf } from "./languages.js";
-import { replyCard } from "./reply.js";
-import { mountSidebar } from "./sidebar.js";
-import { speak } from "./speech.js";
-import { openStore } from "./store.js";
-import { setMark, vocabularyOf } from "./wordbook.js";
+import { button, byId, element } from "./dom.js";
+import { catchUp } from "./judging.js";
+import { LANGUAGES } from "./languages.js";
+import { notify } from "./notice.js";
+import { fill } from "./patch.js";
+import { replyCard, writeCard } from "./reply.js";
+import { renderSidebar } from "./sidebar.js";
+import { nextTargets } from "./wordbook.js";
+import { failures, jobs, stopWriting } from "./writer.js";
 
-// A round is { seed, level, message, fudge?, baseline? }, and a reply is { text, words }.
-// A book holds one language's conversation, marked words and deck.
-const emptyBook = () => ({ rounds: [], marks: [], deck: null });
-const initial = { version: 1, level: "A1", compare: false, furigana: true, speak: false };
-const store = openStore("onlevel.chat", { ...initial, ja: emptyBook(), en: emptyBook() }, render);
+// Every change draws the page again, so a long conversation shows its earlier rounds on request.
+const ROUNDS_A_PAGE = 100;
+let roundsShown = ROUNDS_A_PAGE;
 
-/** The replies that are still streaming or have failed, keyed by `draftKey`. */
-const drafts = new Map();
-const draftKey = (round, method) => `${round.seed}-${method}`;
-const writing = () => [...drafts.values()].filter((draft) => !draft.error);
-const stop = () => writing().forEach((draft) => draft.stopper.abort());
-const language = () => languageOf(store.state.level);
-const methods = () => (store.state.compare ? ["fudge", "baseline"] : ["fudge"]);
+const composer = mountComposer(byId("composer"), "onlevel.chat.drafts", {
+  onSend: send,
+  onRewrite: rewrite,
+  onStop: stopWriting,
+});
 
-const setComposer = mountComposer(byId("composer"), { onSend: send, onStop: stop });
-const renderSidebar = mountSidebar(store, () => answer(store.state[language()].rounds.at(-1)));
+function partsOf(round) {
+  if (round.original) return ["fudge", "original"];
+  return store.state.compare ? ["fudge", "baseline"] : ["fudge"];
+}
 
 function send(message) {
-  const round = { seed: Math.floor(Math.random() * 2 ** 31), level: store.state.level, message };
-  store.update((state) => state[language()].rounds.push(round));
-  answer(round);
+  addRound({ message, targets: nextTargets(currentBook()) });
   byId("log").scrollTop = 0;
 }
 
-function answer(round) {
-  for (const method of round ? methods() : []) {
-    if (!round[method] && !drafts.has(draftKey(round, method))) write(round, method);
+function rewrite(text) {
+  addRound({ original: { text } });
+  catchUp();
+  byId("rounds").lastChild.scrollIntoView();
+}
+
+function addRound(fields) {
+  failures.clear();
+  updateBook((book) => book.rounds.push({ seed: randomId(), level: book.level, ...fields }));
+  answerLatest();
+}
+
+function answerLatest() {
+  const round = currentBook().rounds.at(-1);
+  for (const part of round ? partsOf(round) : []) {
+    if (!round[part] && !jobs.has(passageKey(round, part))) writeCard(round, part);
   }
 }
 
-async function write(round, method) {
-  const { seed, level, message } = round;
-  const [key, lang] = [draftKey(round, method), languageOf(level)];
-  // The round is looked up on every use, because another tab may have replaced the state.
-  const position = () => store.state[lang].rounds.findIndex((other) => other.seed === seed);
-  const answered = store.state[lang].rounds.slice(0, position()).filter(({ fudge }) => fudge);
-  const rounds = answered.map(({ message, fudge }) => ({ message, text: fudge.text }));
-  const vocabulary = vocabularyOf(store.state[lang]);
-  const draft = { text: "", stopper: new AbortController() };
-  const onText = (piece) => {
-    draft.text += piece;
-    byId(key)?.querySelector(".writing").append(piece);
-  };
-  drafts.set(key, draft);
-  render();
-  try {
-    const { signal } = draft.stopper;
-    const request = { rounds, message, level, method, seed, vocabulary, onText, signal };
-    const { words } = await generate(request).catch((error) => {
-      if (!signal.aborted) throw error;
-      if (!draft.text) throw new Error("Stopped.");
-      return score(draft.text, request);
-    });
-    for (const word of words) if (word.gloss_from_model) word.gloss += " (from the model)";
-    drafts.delete(key);
-    store.update((state) => {
-      if (position() >= 0) state[lang].rounds[position()][method] = { text: draft.text, words };
-    });
-    if (method === "fudge") announce(draft.text, lang);
-  } catch (error) {
-    draft.error = error.message;
-    render();
-  }
-}
-
-function announce(text, lang) {
-  fill(byId("spoken"), element("span", { lang }, text));
-  if (store.state.speak) speak(text, lang);
+function edit(round) {
+  jobs.get(passageKey(round, "baseline"))?.stop();
+  composer.takeBack(round.message ?? round.original.text);
+  updateBook((book) => (book.rounds = book.rounds.filter(({ seed }) => seed !== round.seed)));
 }
 
 function render() {
-  const { level } = store.state;
-  const { rounds } = store.state[language()];
-  byId("level-name").textContent = `${level} · ${LANGUAGES[language()].levels[level]}`;
+  const { language } = store.state;
+  const { level, rounds } = currentBook();
+  const marks = new Map(currentBook().marks.map((mark) => [mark.lemma, mark]));
+  const views = rounds.slice(-roundsShown).map((each) => roundView(each, rounds.at(-1), marks));
+  const showEarlier = () => ((roundsShown += ROUNDS_A_PAGE), render());
+  const earlier = rounds.length > roundsShown && button("Show earlier messages", showEarlier);
+  byId("level-name").textContent = `${level} · ${LANGUAGES[language].levels[level]}`;
   byId("clear").disabled = !rounds.length;
-  fill(byId("rounds"), rounds.length ? rounds.map(roundView) : welcome());
-  setComposer({ language: language(), busy: writing().length > 0 });
+  fill(byId("rounds"), earlier, rounds.length ? views : welcome(language));
+  composer.show({ conversation: language, language, writing: jobs.size > 0 });
   renderSidebar();
 }
 
-function roundView(round) {
-  const lang = language();
-  const cards = methods().map((method) => {
-    const [key, reply] = [draftKey(round, method), round[method]];
-    return replyCard({
-      key,
-      reply,
-      draft: drafts.get(key),
-      title: method === "fudge" ? `At your level, ${round.level}` : "Without control",
-      method,
-      language: lang,
-      furigana: store.state.furigana,
-      book: store.state[lang],
-      onMark: (word, known) => store.update((state) => setMark(state[lang], word, known)),
-      onWrite: () => write(round, method),
-    });
+function roundView(round, latest, marks) {
+  // A message that got no reply went to the tutor with the next one, and needs no empty card.
+  const wasPassedOn = round !== latest && !round.fudge && !round.original && !round.isTooLong;
+  const cards = partsOf(round).map((part) => {
+    const job = jobs.get(passageKey(round, part));
+    if (wasPassedOn && !job && !round[part]) return null;
+    const onEdit = part === "fudge" && (() => edit(round));
+    return replyCard(round, part, { job, marks, onEdit });
   });
-  const message = element("p", { class: "message", lang }, round.message);
-  return element("section", { class: "round" }, message, element("div", { class: "cards" }, cards));
+  return element(
+    "section",
+    { class: "round", "data-key": round.seed },
+    round.message && element("p", { class: "message", lang: store.state.language }, round.message),
+    cards.some(Boolean) && element("div", { class: "cards" }, cards),
+  );
 }
 
-function welcome() {
-  const { greeting, topics } = LANGUAGES[language()];
-  const start = (opener) => () => (send(opener), byId("composer").firstChild.focus());
+function welcome(lang) {
+  const { greeting, topics } = LANGUAGES[lang];
+  const start = (opener) => () => (send(opener), composer.focus());
   const choices = Object.entries(topics).map(([name, opener]) => button(name, start(opener)));
   return element(
     "section",
     { class: "welcome" },
-    element("h2", { lang: language() }, greeting),
-    element("p", {}, "Pick a topic or write anything. Replies stay at your level."),
-    element("div", { class: "topics", lang: language() }, choices),
+    element("h2", { lang }, greeting),
+    element("p", {}, "Pick a topic, write anything, or paste a text to rewrite at your level."),
+    element("div", { class: "topics", lang }, choices),
   );
 }
 
+byId("compare").addEventListener("change", answerLatest);
 byId("clear").onclick = () => {
-  const lang = language();
-  const { rounds } = store.state[lang];
-  stop();
-  store.update((state) => (state[lang].rounds = []));
-  const undo = () => store.update((state) => state[lang].rounds.unshift(...rounds));
+  stopWriting();
+  const [{ language }, { rounds }] = [store.state, currentBook()];
+  updateBook((book) => (book.rounds = []));
+  const undo = () => (updateBook((book) => book.rounds.unshift(...rounds), language), catchUp());
   notify("Conversation cleared. Your words are kept.", undo);
 };
 
+store.redraw = render;
 render();
+catchUp();

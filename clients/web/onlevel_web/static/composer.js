@@ -1,18 +1,25 @@
-// The box that the learner types or speaks into.
+// The box that the learner types or speaks into. What is in it is saved until it is sent.
 
-import { element, iconButton } from "./dom.js";
+import { button, element, iconButton } from "./dom.js";
 import { LANGUAGES } from "./languages.js";
+import { notify } from "./notice.js";
 import { canListen, listen } from "./speech.js";
+import { openStore } from "./store.js";
 
-/** Adds the message box and its buttons to the form, and returns a function that updates them. */
-export function mountComposer(form, { onSend, onStop }) {
+/** Adds the message box and its buttons to the form. Drafts are saved under `storageKey`. */
+export function mountComposer(form, storageKey, { onSend, onStop, onRewrite }) {
+  // Drafts have their own store, so that a keystroke doesn't save the whole conversation again.
+  const drafts = openStore(storageKey, { version: 1, texts: {} });
+  let owner = null;
   let dictation = null;
   const input = element("textarea", { rows: 1, "aria-label": "Message", enterkeyhint: "send" });
+  const rewrite = button("Rewrite", askToRewrite, { class: "quiet", hidden: !onRewrite });
   const microphone = iconButton("microphone", "Speak", toggleDictation, { hidden: !canListen });
   const send = iconButton("send", "Send", null, { type: "submit" });
   const stop = iconButton("stop", "Stop", onStop, { hidden: true });
-  form.append(input, microphone, send, stop);
+  form.append(input, rewrite, microphone, send, stop);
 
+  input.oninput = () => drafts.update(({ texts }) => (texts[owner] = input.value));
   input.onkeydown = (event) => {
     // An Enter that confirms input method (IME) text must not send the message. Safari has already
     // cleared isComposing by then, and signals the case only with key code 229.
@@ -21,15 +28,29 @@ export function mountComposer(form, { onSend, onStop }) {
     event.preventDefault();
     form.requestSubmit();
   };
-
   form.onsubmit = (event) => {
     event.preventDefault();
-    const message = input.value.trim();
-    if (!message || send.disabled) return;
-    dictation?.abort();
-    input.value = "";
-    onSend(message);
+    handOver(onSend);
   };
+
+  function setText(text) {
+    input.value = text;
+    input.oninput();
+  }
+
+  function handOver(receive) {
+    const text = input.value.trim();
+    if (!text || send.disabled) return;
+    dictation?.abort();
+    setText("");
+    receive(text);
+  }
+
+  function askToRewrite() {
+    if (input.value.trim()) return handOver(onRewrite);
+    notify("Paste a text into the box, then press Rewrite to read it at your level.");
+    input.focus();
+  }
 
   // Dictated text is left in the box for the learner to check before sending, because speech
   // recognition often mishears learners.
@@ -41,14 +62,30 @@ export function mountComposer(form, { onSend, onStop }) {
       [dictation, microphone.ariaPressed] = [null, "false"];
       input.focus();
     };
-    dictation = listen(input.lang, (heard) => (input.value = typed + heard), onEnd);
+    dictation = listen(input.lang, (heard) => setText(typed + heard), onEnd);
   }
 
-  return ({ language, busy }) => {
-    input.lang = language;
-    input.placeholder = LANGUAGES[language].placeholder;
-    send.disabled = busy;
-    send.hidden = busy && Boolean(onStop);
-    stop.hidden = !send.hidden;
+  return {
+    /** Each `conversation` has its own draft. While `blocked`, one can type but not send. */
+    show({ conversation, language, writing, blocked }) {
+      if (conversation !== owner) {
+        dictation?.abort();
+        [owner, input.value] = [conversation, drafts.state.texts[conversation] ?? ""];
+      }
+      input.lang = language;
+      input.placeholder = LANGUAGES[language].placeholder;
+      send.disabled = rewrite.disabled = writing || Boolean(blocked);
+      [send.hidden, stop.hidden] = [writing, !writing];
+    },
+    /** Returns a sent message to the box, ahead of anything typed since. */
+    takeBack(text) {
+      setText([text, input.value].filter(Boolean).join("\n"));
+      input.focus();
+    },
+    focus: () => input.focus(),
+    keepDraftsOf(conversations) {
+      const gone = Object.keys(drafts.state.texts).filter((id) => !conversations.includes(id));
+      if (gone.length) drafts.update(({ texts }) => gone.forEach((id) => delete texts[id]));
+    },
   };
 }

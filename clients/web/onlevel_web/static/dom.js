@@ -3,38 +3,25 @@
 export const byId = (id) => document.getElementById(id);
 
 export function element(tag, attributes = {}, ...children) {
-  const node = document.createElement(tag);
+  const node = Object.assign(document.createElement(tag), { handlerNames: [] });
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node[name] = value;
-    else if (value === true) node.setAttribute(name, "");
+    if (name.startsWith("on")) {
+      node[name] = value;
+      node.handlerNames.push(name);
+    } else if (value === true) node.setAttribute(name, "");
     else if (value !== false && value != null) node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter(Boolean));
+  for (const child of children.flat()) if (child) node.append(child);
   return node;
 }
 
 export function button(label, onclick, attributes = {}) {
-  return element("button", { type: "button", onclick, ...attributes }, label);
+  return element("button", { type: "button", "data-key": label, onclick, ...attributes }, label);
 }
 
 export function iconButton(icon, label, onclick, attributes = {}) {
-  const named = { class: `icon ${icon}`, "aria-label": label, title: label };
+  const named = { class: `icon ${icon}`, "aria-label": label, title: label, "data-key": icon };
   return button("", onclick, { ...named, ...attributes });
-}
-
-/** Replaces a node's content. The focus returns to the element with the same `data-key`. */
-export function fill(node, ...children) {
-  const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
-  node.replaceChildren(...children.flat().filter(Boolean));
-  if (key) node.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
-}
-
-/** Shows a message until it is closed or replaced, with an Undo button if `undo` is given. */
-export function notify(message, undo) {
-  const close = () => fill(byId("notice"));
-  const undoButton = undo && button("Undo", () => (close(), undo()));
-  const closeButton = iconButton("close", "Close", close);
-  fill(byId("notice"), element("p", {}, message), undoButton, closeButton);
 }
 
 export function download(name, text) {
@@ -42,3 +29,16 @@ export function download(name, text) {
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+// A click may remove or move what it pressed, and let something else slide under the pointer. The
+// second half of a double click must not press that.
+let firstClick = null;
+function ignoreStrayClick(event) {
+  const placeOf = (node) => `${node.getBoundingClientRect().x},${node.getBoundingClientRect().y}`;
+  if (event.detail <= 1) firstClick = { target: event.target, place: placeOf(event.target) };
+  else if (firstClick && placeOf(firstClick.target) !== firstClick.place) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}
+addEventListener("click", ignoreStrayClick, { capture: true });

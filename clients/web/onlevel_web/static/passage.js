@@ -5,37 +5,33 @@ import { withFurigana } from "./furigana.js";
 
 const STEPS = { ArrowLeft: -1, ArrowRight: 1 };
 
-/** `stateOf(word)` is "marked", "hard" or nothing. `key` is unique on the page. */
-export function passage({ text, words }, { key, language, furigana, stateOf, onPress }) {
+/** `stateOf(word)` is "marked", "hard" or nothing. `opened` is the word whose meaning is shown. */
+export function passage({ text, words = [] }, { language, furigana, stateOf, opened, onPress }) {
   // The server's offsets count code points, but string indices count UTF-16 code units, so the text
   // is split into an array of code points.
   const characters = [...text];
   const slice = (start, end) => characters.slice(start, end).join("");
   const parts = words.flatMap((word, index) => {
-    const spelling = slice(word.start, word.end);
+    const [spelling, state] = [slice(word.start, word.end), stateOf(word)];
     const attributes = {
-      class: `word ${stateOf(word) ?? ""}`,
+      class: ["word", state, word === opened && "opened"].filter(Boolean).join(" "),
       role: "button",
       tabindex: index ? -1 : 0,
-      "aria-pressed": String(stateOf(word) === "marked"),
-      "data-key": `${key}-${index}`,
+      "aria-pressed": String(state === "marked"),
       onclick: () => onPress(word),
+      onfocus: becomeTabStop,
     };
     const after = slice(word.end, word.end + 2);
     const content = furigana ? withFurigana(spelling, word, after) : spelling;
     return [slice(words[index - 1]?.end ?? 0, word.start), element("span", attributes, content)];
   });
-  const attributes = { class: "passage", lang: language, onkeydown: onKey };
-  const node = element("p", attributes, parts, slice(words.at(-1)?.end ?? 0));
-  node.addEventListener("focusin", ({ target }) => {
-    for (const word of node.children) word.tabIndex = word === target ? 0 : -1;
-  });
-  return node;
+  const attributes = { class: "passage", lang: language, "data-key": "passage", onkeydown: onKey };
+  return element("p", attributes, parts, slice(words.at(-1)?.end ?? 0));
 }
 
-/** The plain-text view of a reply that is still being generated. */
-export const unfinished = (text, language) =>
-  element("p", { class: "passage writing", lang: language }, text);
+function becomeTabStop({ target }) {
+  for (const word of target.parentElement.children) word.tabIndex = word === target ? 0 : -1;
+}
 
 function onKey(event) {
   const words = [...event.currentTarget.children];

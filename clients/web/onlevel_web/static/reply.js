@@ -1,66 +1,61 @@
-// One reply on the conversation page, with the words in it that need explaining.
+// One card on the conversation page: a reply, a rewriting, or the text that was pasted.
 
+import { passageKey, store } from "./chat-store.js";
 import { button, element, iconButton } from "./dom.js";
-import { passage, unfinished } from "./passage.js";
+import { Failure, TOO_LONG, failureView } from "./failures.js";
+import { refresh } from "./patch.js";
 import { canSpeak, speak } from "./speech.js";
-import { meaningOf, stateOf } from "./wordbook.js";
+import { waitingView } from "./waiting.js";
+import { stateOf, teachingPassage } from "./words.js";
+import { canContinue, failures, jobs, write } from "./writer.js";
 
-const ENTRIES_SHOWN = 8;
-const unfolded = new Set();
+const TITLES = { fudge: "At your level", baseline: "Without control", original: "Original" };
+const ENDINGS = {
+  broken: "This reply broke off.",
+  stopped: "You stopped this reply.",
+  length: "This reply reached its length limit.",
+};
 
-export function replyCard({ key, title, method, reply, draft, language, onWrite, ...view }) {
-  const header = element("header", {}, element("h3", {}, title));
-  const card = element("article", { id: key, class: `card ${method}` }, header);
-  if (reply) {
-    const state = (word) => stateOf(view.book, word);
-    const onPress = (word) => view.onMark(word, state(word) === "marked" ? null : false);
-    const unknown = reply.words.filter(state);
-    header.append(knownShare(reply.words.length, unknown.length));
-    if (canSpeak) header.append(iconButton("speaker", "Listen", () => speak(reply.text, language)));
-    card.append(
-      passage(reply, { key, language, furigana: view.furigana, stateOf: state, onPress }),
-      glossary(key, unknown, language, state, view.onMark),
-    );
-  } else if (draft && !draft.error) {
-    card.append(unfinished(draft.text, language));
-  } else {
-    if (draft) card.append(element("p", { class: "error", role: "alert" }, draft.error));
-    card.append(button(draft ? "Try again" : "Write this reply", onWrite));
-  }
-  return card;
+export function writeCard(round, part) {
+  const key = passageKey(round, part);
+  write(round, part, () => refresh(replyCard(round, part, { job: jobs.get(key) })));
 }
 
-function knownShare(total, unknown) {
+/** `marks` maps lemmas to marks. `onEdit` is given if the round's message may still be changed. */
+export function replyCard(round, part, { job, marks, onEdit }) {
+  const [key, shown, { language }] = [passageKey(round, part), round[part], store.state];
+  const title = part === "fudge" ? `${TITLES.fudge}, ${round.level}` : TITLES[part];
+  const header = (...tools) => element("header", {}, element("h3", {}, title), tools);
+  const card = (...content) =>
+    element("article", { id: key, class: `card ${part}`, "data-key": part }, ...content);
+  if (job) return card(header(), waitingView(job.reply.text, language, job.reason));
+
+  const tooLong = round.isTooLong && !shown && new Failure({ code: TOO_LONG });
+  const failure = tooLong || failures.get(key);
+  const writeButton = (label) => button(label, () => writeCard(round, part));
+  if (!shown) {
+    const retry = !tooLong && writeButton(failure ? "Try again" : "Write this reply");
+    const choices = element("footer", {}, retry, onEdit && button("Edit", onEdit));
+    return card(header(), failure && failureView(failure), choices);
+  }
+  const listen = canSpeak && iconButton("speaker", "Listen", () => speak(shown.text, language));
+  const ending = element("span", { class: "note" }, ENDINGS[shown.ending]);
+  return card(
+    header(shown.words && knownShare(shown.words, marks), listen),
+    teachingPassage(key, shown, marks, part === "fudge"),
+    shown.practised?.length > 0 && practised(shown.practised, language),
+    shown.ending && element("footer", {}, ending, canContinue(shown) && writeButton("Continue")),
+    failure && failureView(failure),
+  );
+}
+
+function knownShare(words, marks) {
+  const known = words.filter((word) => !stateOf(word, marks));
   // Rounded down, so that 100% means every word.
-  const value = total ? Math.floor((100 * (total - unknown)) / total) : 100;
+  const value = words.length ? Math.floor((100 * known.length) / words.length) : 100;
   const bar = element("progress", { max: 100, value, "aria-hidden": "true" });
   return element("span", { class: "share" }, bar, `${value}% known`);
 }
 
-function glossary(key, words, language, state, onMark) {
-  const distinct = new Map(words.map((word) => [word.lemma, word]));
-  // Each data-key is a list position rather than a word, so that when an entry is removed, the
-  // focus moves to the entry that takes its place.
-  const entries = [...distinct.values()].map((word, place) =>
-    element(
-      "li",
-      { class: state(word), hidden: place >= ENTRIES_SHOWN && !unfolded.has(key) },
-      element("b", { lang: language }, word.lemma),
-      word.level && element("small", {}, word.level),
-      meaningOf(word) && element("span", {}, meaningOf(word)),
-      iconButton("check", `I know ${word.lemma}`, () => onMark(word, true), {
-        "data-key": `${key}-entry-${place}`,
-      }),
-    ),
-  );
-  const folded = entries.filter((entry) => entry.hidden);
-  const unfold = () => {
-    unfolded.add(key);
-    folded.forEach((entry) => (entry.hidden = false));
-    folded[0].lastChild.focus();
-    more.remove();
-  };
-  const more = element("li", { class: "more" }, button(`${folded.length} more`, unfold));
-  const attributes = { class: "chips", "aria-label": "Words to learn" };
-  return element("ul", attributes, entries, folded.length > 0 && more);
-}
+const practised = (words, lang) =>
+  element("p", { class: "note" }, "Practised: ", element("b", { lang }, words.join(" · ")));

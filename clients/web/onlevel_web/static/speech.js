@@ -1,7 +1,18 @@
 // Text-to-speech and dictation through the Web Speech API, where the browser supports it.
 
-import { notify } from "./dom.js";
+import { byId, element } from "./dom.js";
 import { LANGUAGES } from "./languages.js";
+import { notify } from "./notice.js";
+import { fill } from "./patch.js";
+
+const NO_PERMISSION = "This page may not use the microphone. Allow it in the browser's settings.";
+const DICTATION_PROBLEMS = {
+  "not-allowed": NO_PERMISSION,
+  "service-not-allowed": NO_PERMISSION,
+  "audio-capture": "No microphone was found.",
+  "no-speech": "Nothing was heard. Press the microphone and speak again.",
+  network: "Speaking needs the internet. You can still type.",
+};
 
 const Recognition = window.SpeechRecognition ?? window.webkitSpeechRecognition;
 
@@ -14,6 +25,12 @@ export function speak(text, language) {
   speechSynthesis.speak(Object.assign(utterance, { lang: LANGUAGES[language].voice, rate: 0.9 }));
 }
 
+/** Gives a reply to screen readers without moving the focus, and speaks it if `aloud`. */
+export function announce(text, language, aloud) {
+  fill(byId("spoken"), element("span", { lang: language }, text));
+  if (aloud && canSpeak) speak(text, language);
+}
+
 /**
  * Starts dictation, and calls `onHeard` with the whole transcript each time it changes. Dictation
  * ends when the speaker pauses or the returned object's `stop()` is called.
@@ -24,9 +41,11 @@ export function listen(language, onHeard, onEnd) {
     lang: LANGUAGES[language].voice,
     interimResults: true,
     onresult: ({ results }) => onHeard(Array.from(results, ([best]) => best.transcript).join("")),
-    onerror: ({ error }) => error === "aborted" || notify(`Dictation stopped: ${error}.`),
+    onerror: ({ error }) => error === "aborted" || notify(problemOf(error)),
     onend: onEnd,
   });
   recognition.start();
   return recognition;
 }
+
+const problemOf = (error) => DICTATION_PROBLEMS[error] ?? "This browser can't listen. Please type.";

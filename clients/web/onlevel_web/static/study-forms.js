@@ -1,9 +1,12 @@
-// Study mode's setup form, ratings form, closing screen and session list.
+// Study mode's setup form, topic choice, ratings form, closing screen and session list.
 
-import { button, download, element, iconButton, notify } from "./dom.js";
-import { LANGUAGES } from "./languages.js";
+import { button, download, element, iconButton } from "./dom.js";
+import { LANGUAGES, languageOf } from "./languages.js";
+import { notify } from "./notice.js";
 import { canSpeak } from "./speech.js";
+import { asExport, beginSession, openSession, store, updateTalk } from "./study-store.js";
 
+const TOPICS_OFFERED = 3;
 const SCALE = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
 const QUESTIONS = {
   understandable: ["How well could you follow this tutor?", "Not at all", "Completely"],
@@ -19,10 +22,12 @@ function form(title, submitLabel, onValues, ...fields) {
     onValues(Object.fromEntries(new FormData(event.target)));
   };
   const submit = element("button", { class: "primary" }, submitLabel);
-  return element("form", { class: "card", onsubmit }, element("h2", {}, title), ...fields, submit);
+  // Without this, the browser would offer one participant's answers to the next.
+  const attributes = { class: "card", autocomplete: "off", "data-key": title, onsubmit };
+  return element("form", attributes, element("h2", {}, title), ...fields, submit);
 }
 
-export function setupForm(onBegin) {
+export function setupForm() {
   const field = (label, control) => element("label", { class: "field" }, label, control);
   const groups = Object.values(LANGUAGES).map(({ name, levels }) => {
     const option = ([value, label]) => element("option", { value }, `${value} · ${label}`);
@@ -32,7 +37,7 @@ export function setupForm(onBegin) {
   return form(
     "Compare four tutors",
     "Begin",
-    (values) => onBegin({ ...values, speak: "speak" in values }),
+    (values) => beginSession({ ...values, speak: "speak" in values }),
     element("p", {}, "Six rounds with each, in a hidden order. Answers stay in this browser."),
     field("Participant", element("input", { name: "participant", required: true })),
     field("Level", element("select", { name: "level" }, groups)),
@@ -40,10 +45,28 @@ export function setupForm(onBegin) {
   );
 }
 
-export function ratingsForm(onRated) {
+export function topicChoice(session, onChoose) {
+  const used = session.conversations.flatMap(({ topic, ratings }) => (ratings ? [topic] : []));
+  const offered = session.topics.filter((topic) => !used.includes(topic)).slice(0, TOPICS_OFFERED);
+  const choices = offered.map((topic) => button(topic, () => onChoose(topic)));
+  return element(
+    "section",
+    { class: "welcome" },
+    element("h2", {}, "Choose a topic"),
+    element("p", {}, "After each reply, press or select whatever you did not understand."),
+    element("div", { class: "topics", lang: languageOf(session.level) }, choices),
+  );
+}
+
+export function ratingsForm(session) {
   const scales = Object.entries(QUESTIONS).map(([name, [question, ...ends]]) => {
-    const point = (value) =>
-      element("label", {}, element("input", { type: "radio", name, value, required: true }), value);
+    const point = (value) => {
+      const choose = (talk, rest) => (rest.ratings = { ...rest.ratings, [name]: value });
+      const checked = session.unfinished?.ratings?.[name] === value;
+      const onchange = () => updateTalk(session, choose);
+      const input = element("input", { type: "radio", name, required: true, checked, onchange });
+      return element("label", {}, input, value);
+    };
     return element(
       "fieldset",
       {},
@@ -52,13 +75,15 @@ export function ratingsForm(onRated) {
       element("div", { class: "ends" }, ...ends.map((end) => element("span", {}, end))),
     );
   });
-  const asNumbers = (values) => Object.entries(values).map(([name, n]) => [name, Number(n)]);
-  const onValues = (values) => onRated(Object.fromEntries(asNumbers(values)));
-  return form("How was this tutor?", "Continue", onValues, scales);
+  const finish = (talk, unfinished) => {
+    talk.ratings = unfinished.ratings;
+    delete unfinished.ratings;
+  };
+  return form("How was this tutor?", "Continue", () => updateTalk(session, finish), scales);
 }
 
 function exportButton(session, attributes) {
-  const save = () => download(`study-${session.participant}.json`, JSON.stringify(session));
+  const save = () => download(`study-${session.participant}.json`, asExport(session));
   return button("Export", save, attributes);
 }
 
@@ -72,20 +97,22 @@ export function thanks(session) {
   );
 }
 
-export function sessionList(store) {
-  const rows = store.state.sessions.map((session) => {
+export function sessionList() {
+  const rows = store.state.sessions.map((session, place) => {
     const rated = session.conversations.filter(({ ratings }) => ratings).length;
     const remove = () => {
-      store.update((state) => (state.sessions = state.sessions.filter((s) => s !== session)));
-      const undo = () => store.update((state) => state.sessions.push(session));
-      notify(`Deleted the session of ${session.participant}.`, undo);
+      const isOther = ({ id }) => id !== session.id;
+      store.update((state) => (state.sessions = state.sessions.filter(isOther)));
+      // The notice names nobody, since the next participant may see it.
+      const undo = () => store.update((state) => state.sessions.splice(place, 0, session));
+      notify("Session deleted.", undo);
     };
     return element(
       "li",
-      {},
+      { "data-key": session.id },
       element("b", {}, session.participant),
       element("span", {}, `${session.level} · ${rated} of ${session.conversations.length} rated`),
-      button("Open", () => store.update((state) => (state.open = session.id))),
+      button("Open", () => openSession(session.id)),
       exportButton(session),
       iconButton("close", `Delete the session of ${session.participant}`, remove),
     );

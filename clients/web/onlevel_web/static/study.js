@@ -1,156 +1,131 @@
-// Study mode. Sessions are stored in the same format that is exported for `onlevel eval study`.
+// Study mode: a participant talks with four tutors in turn, and rates each.
 
 import { generate } from "./api.js";
 import { mountComposer } from "./composer.js";
-import { button, byId, element, fill } from "./dom.js";
+import { button, byId, element } from "./dom.js";
+import { failureView } from "./failures.js";
 import { LANGUAGES, languageOf } from "./languages.js";
-import { passage, unfinished } from "./passage.js";
-import { speak } from "./speech.js";
-import { openStore } from "./store.js";
-import { ratingsForm, sessionList, setupForm, thanks } from "./study-forms.js";
+import { fill } from "./patch.js";
+import { announce } from "./speech.js";
+import { ratingsForm, sessionList, setupForm, thanks, topicChoice } from "./study-forms.js";
+import { exchange, roundView } from "./study-round.js";
+import {
+  currentTalk,
+  findSession,
+  openSession,
+  placeOf,
+  store,
+  updateTalk,
+} from "./study-store.js";
+import { waitingView, watchModel } from "./waiting.js";
 
-const METHODS = ["baseline", "detailed", "overgenerate", "fudge"];
 const ROUNDS = 6;
-const TOPICS_OFFERED = 3;
 
-const store = openStore("onlevel.study", { version: 1, open: null, sessions: [] }, render);
-const setComposer = mountComposer(byId("composer"), { onSend: send });
-const sessionNamed = (name) => store.state.sessions.find(({ id }) => id === name);
-const session = () => sessionNamed(store.state.open);
-const conversation = () => session().conversations.find(({ ratings }) => !ratings);
-const language = () => languageOf(session().level);
+/** This tab's latest request: its `place` in a session, and a `stopper` until it has ended. */
+let attempt = {};
+let lastScreen = null;
 
-/** The message that awaits its reply, and the error if none came. */
-let pending = null;
-
-function shuffled(items) {
-  const keyed = items.map((item) => [Math.random(), item]);
-  return keyed.sort(([a], [b]) => a - b).map(([, item]) => item);
-}
-
-function begin({ participant, level, speak }) {
-  const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
-  const conversations = shuffled(METHODS).map((method) => ({ method, topic: null, rounds: [] }));
-  const topics = shuffled(Object.keys(LANGUAGES[languageOf(level)].topics));
-  const started = new Date().toISOString();
-  const format = { format: "onlevel-study", version: 1, id, started };
-  store.update((state) => {
-    state.sessions.push({ ...format, participant, level, speak, topics, conversations });
-    state.open = id;
-  });
-}
+const stop = () => attempt.stopper?.abort();
+const composer = mountComposer(byId("composer"), "onlevel.study.drafts", {
+  onSend: send,
+  onStop: stop,
+});
 
 async function send(message) {
-  const { id, level } = session();
-  const { method, rounds } = conversation();
-  const own = (pending = { message });
-  render();
+  stop();
+  const session = findSession();
+  const [{ level }, { method, rounds }] = [session, currentTalk(session)];
+  // The reply belongs to the session as it is now, whatever happens to it in the meantime.
+  const asked = structuredClone(session);
+  const own = (attempt = { place: placeOf(session), stopper: new AbortController() });
+  const { signal } = own.stopper;
+  updateTalk(asked, (talk, unfinished) => (unfinished.message = message));
+  watchModel(languageOf(level), signal, (reason) => ((own.reason = reason), render()));
   try {
     // No reply is shown until it is complete. `overgenerate` cannot stream, so streaming the other
     // methods would let the participant identify it.
-    const { text, seed, words } = await generate({ rounds, message, level, method });
-    if (pending !== own || store.state.open !== id) return;
+    const { text, seed, words } = await generate({ rounds, message, level, method, signal });
     const spans = words.map(({ start, end }) => ({ start, end }));
-    const round = { message, text, seed, words: spans, marked: [], understood: null };
-    pending = null;
-    store.update(() => conversation().rounds.push(round));
-    byId("rounds").querySelector(".round:last-of-type .word")?.focus();
-    if (session().speak) speak(text, language());
+    updateTalk(asked, (talk, unfinished) => {
+      if (unfinished.message !== message) return;
+      delete unfinished.message;
+      talk.rounds.push({ message, text, seed, words: spans, marked: [], understood: null });
+      announce(text, languageOf(level), session.speak);
+    });
   } catch (error) {
-    own.error = error.message;
-    render();
+    if (!signal.aborted) own.failure = error;
   }
+  own.stopper.abort();
+  own.stopper = null;
+  render();
 }
 
 function render() {
-  const current = session() && conversation();
-  const judged = current?.rounds.filter((round) => round.understood !== null).length;
-  const talking = Boolean(current?.rounds.length) && judged < ROUNDS;
-  byId("pause").hidden = !session();
-  byId("composer").hidden = !talking;
-  byId("progress").textContent = current ? progress(current, judged) : "Study mode";
-  if (talking) {
-    setComposer({ language: language(), busy: Boolean(pending) || judged < current.rounds.length });
+  const session = findSession();
+  const talk = session && currentTalk(session);
+  const [screen, ...content] = screenOf(session, talk);
+  byId("pause").hidden = !session;
+  byId("progress").textContent = talk ? progress(session, talk) : "Study mode";
+  byId("composer").hidden = screen !== "talk";
+  fill(byId("rounds"), ...content);
+  if (screen === "talk") {
+    const writing = attempt.place === placeOf(session) && Boolean(attempt.stopper);
+    const blocked = session.unfinished?.message || judged(talk) < talk.rounds.length;
+    const language = languageOf(session.level);
+    composer.show({ conversation: session.id, language, writing, blocked });
   }
-  if (!session()) fill(byId("rounds"), setupForm(begin), sessionList(store));
-  else if (!current) fill(byId("rounds"), thanks(session()));
-  else if (!current.rounds.length && !pending) fill(byId("rounds"), topicChoice());
-  else fill(byId("rounds"), current.rounds.map(roundView), nextStep(judged));
+  if (screen === lastScreen) return;
+  lastScreen = screen;
+  byId("log").scrollTop = 0;
+  if (screen === "ratings") byId("rounds").lastChild.scrollIntoView();
 }
 
-function progress(current, judged) {
-  const number = session().conversations.indexOf(current) + 1;
-  const step = judged < ROUNDS ? `Round ${judged + 1} of ${ROUNDS}` : "Ratings";
-  return `Tutor ${number} of ${METHODS.length} · ${step}`;
+const judged = (talk) => talk.rounds.filter((round) => round.understood !== null).length;
+
+/** The name of the screen to show, and then its content. */
+function screenOf(session, talk) {
+  if (!session) return ["setup", setupForm(), sessionList()];
+  if (!talk) return ["thanks", thanks(session)];
+  const message = session.unfinished?.message;
+  if (!talk.rounds.length && !message) return ["topics", topicChoice(session, chooseTopic)];
+  const onJudged = () => byId("composer").hidden || (composer.focus(), (byId("log").scrollTop = 0));
+  const rounds = talk.rounds.map((round, index) => roundView(session, round, index, onJudged));
+  if (judged(talk) >= ROUNDS) return ["ratings", rounds, ratingsForm(session)];
+  return ["talk", rounds, message && unanswered(session, talk, message)];
 }
 
-function topicChoice() {
-  const used = session().conversations.flatMap(({ topic, ratings }) => (ratings ? [topic] : []));
-  const offered = session().topics.filter((topic) => !used.includes(topic));
-  const choose = (topic) => () => {
-    store.update(() => (conversation().topic = topic));
-    send(LANGUAGES[language()].topics[topic]);
-  };
-  const choices = offered.slice(0, TOPICS_OFFERED).map((topic) => button(topic, choose(topic)));
-  return element(
-    "section",
-    { class: "welcome" },
-    element("h2", {}, "Choose a topic"),
-    element("p", {}, "After each reply, press or select whatever you did not understand."),
-    element("div", { class: "topics", lang: language() }, choices),
-  );
+function progress(session, talk) {
+  const { conversations } = session;
+  const step = judged(talk) < ROUNDS ? `Round ${judged(talk) + 1} of ${ROUNDS}` : "Ratings";
+  return `Tutor ${conversations.indexOf(talk) + 1} of ${conversations.length} · ${step}`;
 }
 
-function roundView(round, index) {
-  const isMarked = (word) => round.marked.some(({ start }) => start === word.start);
-  const onPress = (word) => {
-    const others = round.marked.filter(({ start }) => start !== word.start);
-    store.update(() => (round.marked = isMarked(word) ? others : [...others, word]));
-  };
-  const stateOf = (word) => (isMarked(word) ? "marked" : null);
-  const text = passage(round, { key: index, language: language(), stateOf, onPress });
-  text.onmouseup = () => {
-    const selection = getSelection();
-    if (selection.isCollapsed) return;
-    const selected = (word, i) => selection.containsNode(text.children[i].firstChild, true);
-    const marked = round.words.filter((word, i) => isMarked(word) || selected(word, i));
-    store.update(() => (round.marked = marked));
-  };
-  const answer = (label, understood) => {
-    const record = () => {
-      store.update(() => (round.understood = understood));
-      byId("composer").firstChild.focus();
-      byId("log").scrollTop = 0;
-    };
-    return button(label, record, { "aria-pressed": String(round.understood === understood) });
-  };
-  const question = element("span", {}, "Mark what was unclear. Did you understand it overall?");
-  return exchange(
-    round.message,
-    text,
-    element("footer", { class: "verdict" }, question, answer("Yes", true), answer("No", false)),
-  );
+function chooseTopic(topic) {
+  updateTalk(findSession(), (talk) => (talk.topic = topic));
+  send(LANGUAGES[languageOf(findSession().level)].topics[topic]);
 }
 
-function nextStep(judged) {
-  if (judged === ROUNDS) {
-    return ratingsForm((ratings) => store.update(() => (conversation().ratings = ratings)));
-  }
-  if (!pending) return null;
-  const { message, error } = pending;
-  if (!error) return exchange(message, unfinished("", language()));
+function unanswered(session, { rounds }, message) {
+  const { stopper, reason, failure } = attempt.place === placeOf(session) ? attempt : {};
+  const view = (reply) => exchange(session, rounds.length, message, reply);
+  if (stopper) return view(waitingView("", languageOf(session.level), reason));
+  const withdraw = () => {
+    if (rounds.length) composer.takeBack(message);
+    updateTalk(session, (talk, unfinished) => delete unfinished.message);
+  };
   const retry = button("Try again", () => send(message));
-  return exchange(message, element("p", { class: "error", role: "alert" }, error), retry);
-}
-
-function exchange(message, ...reply) {
-  const asked = element("p", { class: "message", lang: language() }, message);
-  return element("section", { class: "round" }, asked, element("article", { class: "card" }, reply));
+  return view([
+    failure ? failureView(failure) : element("p", { class: "note" }, "This has no reply yet."),
+    element("footer", {}, retry, button(rounds.length ? "Edit" : "Choose again", withdraw)),
+  ]);
 }
 
 byId("pause").onclick = () => {
-  pending = null;
-  store.update((state) => (state.open = null));
+  stop();
+  fill(byId("spoken"));
+  openSession("");
 };
 
+composer.keepDraftsOf(store.state.sessions.map((session) => session.id));
+store.redraw = render;
 render();
