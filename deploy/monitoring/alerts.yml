@@ -21,23 +21,40 @@ groups:
 
       - alert: OnlevelCallsFailing
         expr: >-
-          sum by (instance) (rate(onlevel:calls_total{code=~"INTERNAL|UNAVAILABLE|FAILED_PRECONDITION"}[5m]))
-          / sum by (instance) (rate(onlevel:calls_total{method!~"Metrics|Predict"}[5m])) > 0.01
+          sum by (instance) (rate(onlevel:calls_total{method!="Status", code=~"INTERNAL|UNAVAILABLE|FAILED_PRECONDITION"}[5m]))
+          / sum by (instance) (rate(onlevel:calls_total{method!~"Metrics|Status|Predict"}[5m])) > 0.01
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $value | humanizePercentage }} of calls to {{ $labels.instance }} fail."
           description: The log gives each failed call's code and request id.
 
-      - alert: OnlevelRefusingReplies
+      - alert: OnlevelCallsTimingOut
         expr: >-
-          sum by (instance) (rate(onlevel:calls_total{method=~"Generate|ChatCompletions", code="RESOURCE_EXHAUSTED"}[5m]))
-          / sum by (instance) (rate(onlevel:calls_total{method=~"Generate|ChatCompletions"}[5m])) > 0.05
+          sum by (instance) (rate(onlevel:calls_total{method=~"Generate|Rewrite|Score", code="DEADLINE_EXCEEDED"}[5m]))
+          / sum by (instance) (rate(onlevel:calls_total{method=~"Generate|Rewrite|Score"}[5m])) > 0.05
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} refuses {{ $value | humanizePercentage }} of replies."
-          description: It is full. Add replicas, or raise max_replies if tokens still come fast.
+          summary: "{{ $value | humanizePercentage }} of calls to {{ $labels.instance }} run out of time."
+          description: The server is slower than its callers' deadlines, or they leave replies unread.
+
+      - alert: OnlevelReplicaStalled
+        expr: sum by (instance, callee) (increase(onlevel:replica_stalls_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A {{ $labels.callee }} replica left a call from {{ $labels.instance }} unanswered."
+          description: The log's "stalled" line has its address. If its steps are just slow, raise stall_s.
+
+      - alert: OnlevelRefusingReplies
+        expr: >-
+          sum by (instance, key) (rate(onlevel:key_calls_total{method=~"Generate|ChatCompletions|Responses|Rewrite", code="RESOURCE_EXHAUSTED"}[5m]))
+          / sum by (instance, key) (rate(onlevel:key_calls_total{method=~"Generate|ChatCompletions|Responses|Rewrite"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refuses {{ $value | humanizePercentage }} of the replies for the key {{ $labels.key }}."
+          description: The key is at its own limit, or the server is full. Add replicas, or raise max_replies if tokens still come fast.
 
       - alert: OnlevelSlowFirstToken
         expr: >-

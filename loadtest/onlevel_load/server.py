@@ -41,9 +41,9 @@ class Server:
         self.address = address or f"127.0.0.1:{settings.port}"
         self.client = self.connect()
         # Failover is off, so that a failed call is counted instead of retried, and a wrong address
-        # is reported at once.
+        # is reported at once. A slow call is left to the load generator's own timeout.
         self.predictor = RemotePredictor(
-            self.address, settings.model_copy(update={"failover_s": 0})
+            self.address, settings.model_copy(update={"failover_s": 0, "stall_s": 86_400})
         )
         self._http = _http_client(http_address, settings) if http_address else None
 
@@ -85,8 +85,10 @@ class Server:
 
         A key is the metric's name followed by its label values: `onlevel:calls_total OK Score`.
         """
+        key = self.settings.metrics_key
+        headers = dict(key_metadata(key.get_secret_value() if key else None))
         with self.http() as http:
-            page = (await http.get("/metrics", timeout=30)).raise_for_status().text
+            page = (await http.get("/metrics", headers=headers, timeout=30)).raise_for_status().text
         samples = (s for family in text_string_to_metric_families(page) for s in family.samples)
         totals = defaultdict[str, float](float)
         for sample in samples:

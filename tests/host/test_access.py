@@ -84,6 +84,7 @@ def test_a_wrong_key_is_refused_by_every_service(front, llm, authority, key):
 def test_a_tls_server_takes_no_plain_text(front):
     with pytest.raises(Unavailable):
         Client(front.address, api_key=KEY).info()
+    assert all(line.startswith("{") for line in front.log_file.read_text().splitlines())
 
 
 def test_listening_beyond_loopback_needs_a_key():

@@ -34,7 +34,7 @@ def wait_until_closed(connection):
 def test_more_silent_connections_than_files_stop_neither_port():
     hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard_limit, 8192), hard_limit))
-    with serving("llm", open_files=1024) as server, ExitStack() as held:
+    with serving("llm", open_files=1024, ONLEVEL_IDLE_TIMEOUT_S="2") as server, ExitStack() as held:
 
         def flood(address, greetings):
             opened = [socket.create_connection(where(address), timeout=30) for _ in range(1100)]
@@ -61,7 +61,7 @@ def test_more_silent_connections_than_files_stop_neither_port():
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("onlevel_host.http.connections.GREETING_S", 0.3)
+    monkeypatch.setattr("onlevel_host.http.connections.HEADERS_S", 0.3)
     monkeypatch.setattr("onlevel_host.http.connections.SWEEP_INTERVAL_S", 0.05)
 
 

@@ -64,9 +64,9 @@ async def first_step(embedded, *servers):
 
 @pytest.mark.parametrize("role", [Role.LLM, Role.PREDICTOR])
 async def test_a_reply_gets_past_a_frozen_process_unchanged(
-    embedded, start, expected, tiny_server, role
+    embedded, serve, expected, tiny_server, role
 ):
-    services, healthy = calling(embedded, role, tiny_server, stall_s=0.8), await start(role)
+    services, healthy = calling(embedded, role, tiny_server, stall_s=0.8), await serve(role)
     replicas = getattr(services, role).replicas
     with freezing(tiny_server) as freeze:
 
@@ -176,3 +176,12 @@ async def test_a_busy_replica_that_keeps_failing_is_not_tried_for_ever(embedded,
     with pytest.raises(Unavailable, match="the upstream is down"):
         server = await serve(Role.LLM, llm=StandIn(fail_slowly))
         await asyncio.wait_for(first_step(embedded, server), SOON_S)
+
+
+async def test_once_an_outage_has_lasted_a_new_call_is_not_kept_waiting(serve, start, monkeypatch):
+    monkeypatch.setattr("onlevel_host.replicas.RETRY_PAUSE_S", 600)
+    await (gone := await start(Role.LLM)).stop()
+    server = await serve(Role.ORCHESTRATOR, llm_address=gone.address, failover_s=0.3)
+    await asyncio.sleep(0.4)
+    with pytest.raises(Unavailable, match="no LLM replica answers"):
+        await asyncio.wait_for(write(server.services.orchestrator.generate(REQUEST)), SOON_S)

@@ -1,10 +1,8 @@
-"""Each connection holds a file. These limits keep either port from using up the process's files."""
+"""Each connection holds a file, so each port has a limit that leaves files for everything else."""
 
 import resource
 from contextlib import suppress
 
-GREETING_S = 5
-"""How long a new connection has to shake hands and, over HTTP, to send a request's headers."""
 # macOS refuses a limit of more files than this.
 _FILES_WANTED = 24_576
 

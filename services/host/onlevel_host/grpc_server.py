@@ -13,7 +13,7 @@ from onlevel.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_
 from onlevel.v1.predictor_pb2_grpc import add_PredictorServiceServicer_to_server
 from onlevel.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
 from onlevel_host.assembly import Services
-from onlevel_host.files import GREETING_S, connections_per_port
+from onlevel_host.files import connections_per_port
 from onlevel_host.malformed import RefuseMalformed
 from onlevel_host.servicers import (
     LlmServicer,
@@ -40,8 +40,9 @@ OPTIONS = [
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.keepalive_time_ms", 3 * KEEPALIVE_MS),
-    ("grpc.server_handshake_timeout_ms", GREETING_S * 1000),
 ]
+# gRPC can't drop a silent connection to make room for a new one, so it must not wait long for one.
+HANDSHAKE_S = 5
 # A reply holds a second stream while one of its sentences is being reworded.
 STREAMS_A_REPLY = 2
 
@@ -64,13 +65,9 @@ class GrpcServer:
         port_options = (
             SHARED_PORT_OPTIONS if services.settings.share_ports else EXCLUSIVE_PORT_OPTIONS
         )
-        limits = [
-            ("grpc.max_allowed_incoming_connections", connections_per_port()),
-            # A client opens a new connection by itself when it next makes a call.
-            ("grpc.max_connection_idle_ms", max(int(services.settings.idle_timeout_s), 1) * 1000),
-        ]
+        options = OPTIONS + port_options + _connection_limits(services.settings)
         self._server = grpc.aio.server(
-            options=OPTIONS + port_options + limits, interceptors=[RefuseMalformed(services.gate)]
+            options=options, interceptors=[RefuseMalformed(services.gate)]
         )
         self._drain_s = services.settings.drain_s
         self._names = _add_servicers(self._server, services, role)
@@ -93,6 +90,16 @@ class GrpcServer:
         """Refuse new calls, and give those in progress `drain_s` to finish."""
         await self._health.enter_graceful_shutdown()
         await self._server.stop(self._drain_s)
+
+
+def _connection_limits(settings: Settings) -> list[tuple[str, int]]:
+    idle_ms = int(min(max(settings.idle_timeout_s, 1), 86_400) * 1000)
+    return [
+        ("grpc.max_allowed_incoming_connections", connections_per_port()),
+        ("grpc.server_handshake_timeout_ms", min(HANDSHAKE_S * 1000, idle_ms)),
+        # A client opens a new connection by itself when it next makes a call.
+        ("grpc.max_connection_idle_ms", idle_ms),
+    ]
 
 
 def _add_servicers(server: grpc.aio.Server, services: Services, role: Role) -> list[str]:

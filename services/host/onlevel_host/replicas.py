@@ -2,6 +2,8 @@
 
 import asyncio
 import hashlib
+import math
+import time
 from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import closing
 from typing import TypeVar
@@ -32,6 +34,7 @@ class ReplicaPool:
         self._slack = slack
         self._connections: dict[str, ReplicaConnection] = {}
         self._active = [self._connection_to(address) for address in addresses]
+        self._down_since = math.inf
 
     @property
     def has_ready_replica(self) -> bool:
@@ -40,6 +43,10 @@ class ReplicaPool:
     async def probe(self) -> None:
         if self._active:
             await asyncio.wait([replica.probe() for replica in self._active])
+        now = time.monotonic()
+        is_loading = any(now - each.progressed_at < self._settings.stall_s for each in self._active)
+        is_up = self.has_ready_replica or is_loading
+        self._down_since = math.inf if is_up else min(self._down_since, now)
 
     async def update(self, addresses: Collection[str]) -> None:
         """Routes new calls to `addresses`. Calls in progress on a removed replica continue."""
@@ -88,7 +95,8 @@ class ReplicaPool:
                         return winner.result()
                 if call.refusal and not (wait_for_room or call.waiting_on):
                     raise call.refusal
-                if call.fruitless_s >= patience_s:
+                # Counting from the outage's start keeps a caller's retry from doubling its wait.
+                if max(call.fruitless_s, time.monotonic() - self._down_since) >= patience_s:
                     raise Unavailable(f"no {self._service} replica answers: {call.cause}")
                 if winner := await call.wait(RETRY_PAUSE_S):
                     return winner.result()

@@ -80,8 +80,8 @@ def call_span(call: CallRecord, headers: Mapping[str, str]) -> Iterator[None]:
 @contextmanager
 def local_span(method: str) -> Iterator[None]:
     """Gives a service in the caller's process the span that it would have behind gRPC."""
-    tracer = _tracer()
-    span = tracer.start_span(method) if tracer and current_call().method != method else None
+    tracer, is_within_a_call = _tracer(), current_call().method not in ("", method)
+    span = tracer.start_span(method) if tracer and is_within_a_call else None
     try:
         yield
     finally:

@@ -13,8 +13,7 @@ from ssl import SSLContext
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from onlevel_host.files import GREETING_S
-
+HEADERS_S = 10
 ACCEPT_BATCH = 16
 SWEEP_INTERVAL_S = 1
 
@@ -54,11 +53,13 @@ class Connection(H11Protocol):
     def awaits_answer(self) -> bool:
         return self.has_call and not self.cycle.more_body
 
-    def has_timed_out(self, unread_s: float) -> bool:
+    def has_timed_out(self, idle_s: float) -> bool:
         unsent = self.transport.get_write_buffer_size() if self.transport else 0
         if self.has_call or unsent != self._unsent_bytes:
             self.waiting_since, self._unsent_bytes = time.monotonic(), unsent
-        return time.monotonic() - self.waiting_since > (unread_s if unsent else GREETING_S)
+        return time.monotonic() - self.waiting_since > (
+            idle_s if unsent else min(HEADERS_S, idle_s)
+        )
 
     def abort(self) -> None:
         """Unlike closing, this does not wait for the caller to read what is still buffered."""
@@ -76,13 +77,13 @@ class Acceptor:
         connection: Callable[[], Connection],
         tls: SSLContext | None,
         limit: int,
-        unread_s: float,
+        idle_s: float,
     ) -> None:
         self._listener = listener
         self._new_connection = connection
         self._tls = tls
         self._limit = limit
-        self._unread_s = unread_s
+        self._idle_s = idle_s
         self._connections: set[Connection] = set()
 
     @property
@@ -99,7 +100,7 @@ class Acceptor:
                 await asyncio.sleep(SWEEP_INTERVAL_S)
                 self._forget_closed()
                 for connection in self._connections:
-                    if connection.has_timed_out(self._unread_s):
+                    if connection.has_timed_out(self._idle_s):
                         connection.abort()
         finally:
             self.stop_listening()
