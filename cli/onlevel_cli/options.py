@@ -1,7 +1,7 @@
 """Flags that several commands share."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -71,11 +71,12 @@ def read_word_lists(
     unknown: list[Path] | None,
     learned_only: bool,
     field: str | None,
+    known_status: Collection[str] = (),
 ) -> "WordList":
     """Merges the files, saying on standard error what each held."""
     from onlevel_importers import WordList, read_word_list
 
-    read = partial(read_word_list, language=language, field=field)
+    read = partial(read_word_list, language=language, field=field, known_status=known_status)
     with suggesting_flags():
         lists = [(path, read(path, learned_only=learned_only)) for path in known or []]
         lists += [(path, read(path).as_unknown()) for path in unknown or []]
@@ -104,10 +105,13 @@ def read_due_words(language: Language, path: Path, field: str | None) -> list[st
 @contextmanager
 def suggesting_flags() -> Iterator[None]:
     """Adds to a question about a file the flags that would answer it."""
-    from onlevel_importers.questions import Question
+    from onlevel_importers.questions import AmbiguousStatus, Question
 
     try:
         yield
+    except AmbiguousStatus as question:
+        advice = "Give each of those with `onlevel words convert --known-status VALUE`"
+        raise InvalidArgument(f"{question}. {advice}") from None
     except Question as question:
         flags = (f"--field {shlex.quote(choice.value)}" for choice in question.choices)
         raise InvalidArgument(f"{question}. Choose with {' or '.join(flags)}") from None

@@ -31,12 +31,17 @@ def convert(
     ] = None,
     learned_only: LearnedOnly = False,
     field: Field = None,
+    known_status: Annotated[
+        list[str] | None,
+        typer.Option(help="A value of the status column that means known. May be repeated."),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Merge vocabulary files into one plain list. Where they disagree, the later one wins."""
     if not files and not unknown:
         raise InvalidArgument("name at least one vocabulary file")
-    text = read_word_lists(language, files, unknown, learned_only, field).to_text()
+    words = read_word_lists(language, files, unknown, learned_only, field, known_status or ())
+    text = words.to_text()
     if output:
         _save(output.parent, [(output.name, text)], force)
     else:

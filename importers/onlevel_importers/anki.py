@@ -17,6 +17,7 @@ from onlevel.errors import InvalidArgument, ResourceExhausted
 from onlevel_importers.schedule import due_notes
 from onlevel_importers.sheet import MAX_ROWS, Sheet
 from onlevel_importers.tables import Row
+from onlevel_meter.pauses import with_pauses
 
 MAX_COLLECTION_BYTES = 512 << 20
 # The newest format is tried first, because newer packages also hold a placeholder collection under
@@ -101,7 +102,7 @@ def _read_notes(database: sqlite3.Connection, learned_only: bool) -> list[Sheet]
     learned = {note for (note,) in database.execute(query, [_REVIEW_CARD])}
     due = due_notes(database, time.time())
     notes = database.execute("select id, mid, flds from notes order by id")
-    for number, (note, note_type, fields) in enumerate(notes, 1):
+    for number, (note, note_type, fields) in enumerate(with_pauses(notes), 1):
         sheets[note_type].rows.append(Row(number, fields.split("\x1f")))
         if learned_only and note not in learned:
             sheets[note_type].unlearned.add(number)
@@ -117,12 +118,16 @@ def _note_types(database: sqlite3.Connection) -> dict[int, Sheet]:
     for note_type, name in database.execute("select ntid, name from fields order by ord"):
         fields[note_type].append(str(name))
     note_types = database.execute("select id, name from notetypes")
-    return {key: Sheet([], fields[key], str(name), "note") for key, name in note_types}
+    return {key: _sheet(name, fields[key]) for key, name in note_types}
 
 
 def _legacy_note_types(database: sqlite3.Connection) -> dict[int, Sheet]:
     models = json.loads(database.execute("select models from col").fetchone()[0])
     return {
-        int(key): Sheet([], [str(field["name"]) for field in model["flds"]], model["name"], "note")
+        int(key): _sheet(model["name"], [str(field["name"]) for field in model["flds"]])
         for key, model in models.items()
     }
+
+
+def _sheet(note_type: object, fields: list[str]) -> Sheet:
+    return Sheet([], fields, str(note_type), "note", is_from_anki=True)

@@ -5,11 +5,11 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from onlevel.errors import InvalidArgument
 from onlevel_importers.entries import LETTERS
-from onlevel_importers.files import json_lines, naming, opened, read_text
+from onlevel_importers.files import json_lines, naming, opened, read_text, unwrapped
 from onlevel_importers.sheet import cell
 from onlevel_importers.tables import Row, split_rows
 from onlevel_meter.levels import Language, Level
@@ -63,11 +63,16 @@ def files_by_level(folder: Path) -> list[tuple[Level, Path]]:
     return sorted(found, key=lambda pair: pair[0].rank)
 
 
+def _read(file: BinaryIO, language: Language | None) -> str:
+    # macOS may store が as か and a separate mark, which would make it another word.
+    return unicodedata.normalize("NFC", unwrapped(read_text(file, language, MAX_CORPUS_BYTES)))
+
+
 def _read_folder(folder: Path) -> list[LevelledText]:
     texts = []
     for level, path in files_by_level(folder):
         with opened(path) as file:
-            text = read_text(file, level.language, MAX_CORPUS_BYTES)
+            text = _read(file, level.language)
             lines = _vertical_sentences(text) if "\n</s>" in text else text.split("\n")
             texts += [LevelledText(line, level) for line in map(str.strip, lines) if line]
     return texts
@@ -81,7 +86,7 @@ def _vertical_sentences(text: str) -> list[str]:
 
 def _read_file(path: Path, language: Language | None) -> list[LevelledText]:
     with opened(path) as file:
-        text = read_text(file, language, MAX_CORPUS_BYTES)
+        text = _read(file, language)
         names, rows = _json_rows(text) if re.match(r'\s*\{\s*"', text) else _table_rows(text)
         if not rows:
             return []

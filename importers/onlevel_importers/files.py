@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,6 +44,12 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
 def read_text(file: BinaryIO, language: Language | None, limit: int = MAX_TEXT_BYTES) -> str:
     """A file's text, with every line ending as a newline."""
     return read_verbatim(file, language, limit).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def unwrapped(text: str) -> str:
+    """The text without a code fence around it or // comments above it. Lines keep their numbers."""
+    text = re.sub(r"\A(\s*+)```\w*\n(.*\n)```\s*+\Z", r"\1\n\2", text, flags=re.DOTALL)
+    return re.sub(r"\A(?:\n*+//.*\n)++", lambda found: "\n" * found[0].count("\n"), text)
 
 
 def read_verbatim(file: BinaryIO, language: Language | None, limit: int = MAX_TEXT_BYTES) -> str:

@@ -10,11 +10,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from onlevel.errors import InvalidArgument
-from onlevel_importers.columns import ColumnRole, column_with
 from onlevel_importers.corpus import LevelledText, files_by_level
-from onlevel_importers.entries import KANJI, LETTERS, visible_lines
-from onlevel_importers.files import opened, read_text
-from onlevel_importers.reader import Entry, entries, load_sheets
+from onlevel_importers.entries import LETTERS, visible_lines
+from onlevel_importers.files import opened, read_text, unwrapped
+from onlevel_importers.headers import ColumnRole, column_with
+from onlevel_importers.japanese import KANJI
+from onlevel_importers.reader import load_sheets
+from onlevel_importers.rows import Entry, read_entries
 from onlevel_importers.sheet import Skipped, cell
 from onlevel_meter.levels import Language, Level
 
@@ -32,27 +34,24 @@ def deck_glossary(
     meanings: dict[str, str] = {}
     skipped = []
     with opened(path) as file:
-        for sheet in load_sheets(file, language, learned_only=False, field=field):
-            columns = column_with(ColumnRole.READING, sheet), column_with(ColumnRole.MEANING, sheet)
-            for entry in entries(sheet, language, field):
-                if isinstance(entry, Skipped):
-                    skipped.append(entry)
-                    continue
-                reading, meaning = _reading_and_meaning(entry, *columns)
-                for form in (
-                    _forms(entry, reading) if language is Language.JAPANESE else entry.words
-                ):
-                    meanings.setdefault(form, meaning)
+        sheets = load_sheets(file, language, learned_only=False, field=field)
+        for entry in read_entries(sheets, language, field):
+            if isinstance(entry, Skipped):
+                skipped.append(entry)
+                continue
+            reading, meaning = _reading_and_meaning(entry)
+            for form in _forms(entry, reading) if language is Language.JAPANESE else entry.words:
+                meanings.setdefault(form, meaning)
         if not meanings:
             raise InvalidArgument(f"no {language.name.title()} words found")
     return meanings, skipped
 
 
-def _reading_and_meaning(entry: Entry, reading: int | None, meaning: int | None) -> tuple[str, str]:
+def _reading_and_meaning(entry: Entry) -> tuple[str, str]:
     """The entry's reading and meaning. Some decks put the meaning on the reading's second line."""
+    columns = (column_with(role, entry.sheet) for role in (ColumnRole.READING, ColumnRole.MEANING))
     readings, meanings = (
-        [] if column is None else visible_lines(cell(entry.row, column))
-        for column in (reading, meaning)
+        [] if column is None else visible_lines(cell(entry.row, column)) for column in columns
     )
     return "".join(readings[:1]), " ".join(meanings or readings[1:])
 
@@ -120,10 +119,23 @@ def read_level_lists(folder: Path) -> dict[Level, dict[str, str]]:
                 raise InvalidArgument(f"the folder has another list for {level}; keep one")
             if path.suffix.lower() not in (".json", ".txt"):
                 raise InvalidArgument("not a level list; build one with `onlevel words from-decks`")
-            text = read_text(file, level.language)
+            text = unwrapped(read_text(file, level.language))
             is_json = path.suffix.lower() == ".json"
-            lists[level] = _meanings(text) if is_json else dict.fromkeys(text.split(), "")
+            lists[level] = (
+                _meanings(text) if is_json else dict.fromkeys(_bag(text, level.language), "")
+            )
     return lists
+
+
+def _bag(text: str, language: Language) -> list[str]:
+    """The words between spaces, but an English list of one word a line may hold "ice cream"."""
+    lines = [words for line in text.split("\n") if (words := line.split())]
+    is_by_line = sum(len(words) == 1 for words in lines) * 2 > len(lines)
+    return (
+        [" ".join(words) for words in lines]
+        if is_by_line and language is Language.ENGLISH
+        else text.split()
+    )
 
 
 def _meanings(text: str) -> dict[str, str]:

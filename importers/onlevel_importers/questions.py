@@ -29,3 +29,13 @@ class Question(InvalidArgument):
 
 class AmbiguousColumn(Question):
     name, option = "ambiguous_column", "field"
+
+
+class OtherLanguage(Question):
+    name, option = "other_language", "field"
+
+
+class AmbiguousStatus(Question):
+    """Several of its choices may be taken together."""
+
+    name, option = "ambiguous_status", "known_status"

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from onlevel.errors import InvalidArgument
 from onlevel_importers.files import opened, read_text
 from onlevel_meter.levels import Language
+from onlevel_meter.pauses import with_pauses
 
 _SAMPLE_ROWS = 200
 _EXCEL_HINT = re.compile(r'\A"?sep=(.)"?[\t,;]*(?=\n)', re.IGNORECASE)
@@ -51,7 +52,7 @@ def _quoted_rows(text: str, separator: str, *, strict: bool = True) -> Iterator[
     )
     number = 1
     try:
-        for row in reader:
+        for row in with_pauses(reader):
             if any(cells := [cell.strip() for cell in row]):
                 yield Row(number, cells)
             number = reader.line_num + 1

@@ -1,29 +1,44 @@
 """Vocabulary in text: plain lists, CSV, TSV, JSON, Anki's text exports and onlevel's own lists."""
 
-import json
 import re
 from collections import defaultdict
 
-from onlevel.errors import InvalidArgument, ResourceExhausted
-from onlevel_importers.columns import ColumnRole, role_of
-from onlevel_importers.sheet import MAX_ROWS, Sheet, cell
+from onlevel.errors import InvalidArgument
+from onlevel_importers.headers import role_of
+from onlevel_importers.json_files import is_json, json_sheet
+from onlevel_importers.lines import split_lines
+from onlevel_importers.outline import table_sheet
+from onlevel_importers.sheet import Sheet, cell, check_size
 from onlevel_importers.tables import Row, split_rows
+from onlevel_meter.levels import Language
 
 FORMAT_VERSION = 1
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "colon": ":", "space": " "}
 # The lookahead keeps a header row whose first column is named "#" from matching as a comment.
 _COMMENT = re.compile(r'^"?#(?!"?[\t,;]"?\w).*', re.MULTILINE)
-_PREAMBLE = re.compile(r'(?:"?#.*\n|[ \t,;]*\n)*+')
+_PREAMBLE = re.compile(r'(?:"?(?:#|sep=).*\n|[ \t,;]*\n)*+')
 _SETTING = re.compile(r'^"?#([a-z ]+):(.*)', re.MULTILINE | re.IGNORECASE)
-_MAX_TITLE_ROWS = 10
 
 
-def read_sheets(text: str, *, learned_only: bool, field: str | None) -> list[Sheet]:
-    _check_size(text.count("\n"))
-    if re.match(r'\s*(?:\{\s*"|\[\s*["{])', text):
-        return [_json_sheet(text)]
+def read_sheets(
+    text: str, language: Language, *, learned_only: bool, field: str | None
+) -> list[Sheet]:
+    check_size(text.count("\n"))
+    sheets = (
+        [json_sheet(text, language)]
+        if is_json(text)
+        else _delimited_sheets(text, language, learned_only, field)
+    )
+    if not any(sheet.rows or sheet.is_clean for sheet in sheets):
+        raise InvalidArgument("the file has no entries")
+    return sheets
+
+
+def _delimited_sheets(
+    text: str, language: Language, learned_only: bool, field: str | None
+) -> list[Sheet]:
     preamble = next(_PREAMBLE.finditer(text + "\n"))[0]
-    settings = {key.lower(): value for key, value in _SETTING.findall(preamble)}
+    settings = {key.lower().strip(): value.strip(" ") for key, value in _SETTING.findall(preamble)}
     # A spreadsheet program may save the file with another separator while keeping the "#separator:"
     # line, so the declared separator is used only if the data contains it.
     separator = _SEPARATORS.get(settings.get("separator", "").lower())
@@ -31,21 +46,18 @@ def read_sheets(text: str, *, learned_only: bool, field: str | None) -> list[She
     if "onlevel" in settings:
         return [_onlevel_list_sheet(_without_comments(text), settings["onlevel"].strip('\t ,;"'))]
 
-    is_export = "html" in settings
+    is_export = any(key in ("html", "columns") or key.endswith(" column") for key in settings)
     if is_export and learned_only:
         raise InvalidArgument("a text export can't tell what is learned; export an .apkg")
     # Below an export's settings, a line that starts with # can be part of a field.
     end = len(preamble) if is_export else len(text)
-    rows = split_rows(_without_comments(text[:end]) + text[end:], separator)
-    sheets = _anki_sheets(rows, settings) if is_export else [_table(rows, field)]
-    if not any(sheet.rows for sheet in sheets):
-        raise InvalidArgument("the file has no entries")
-    return sheets
-
-
-def _check_size(rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise ResourceExhausted(f"there are more than {MAX_ROWS:,} rows")
+    text = _without_comments(text[:end]) + text[end:]
+    if is_export:
+        return _anki_sheets(split_rows(text, separator), settings)
+    rows = split_rows(text if separator else _one_card_a_line(text), separator)
+    sheet = table_sheet(rows, field)
+    sheet.is_from_anki = "separator" in settings
+    return [split_lines(sheet, language)]
 
 
 def _without_comments(text: str) -> str:
@@ -56,18 +68,20 @@ def _onlevel_list_sheet(text: str, version: str) -> Sheet:
     if version != str(FORMAT_VERSION):
         raise InvalidArgument(f"list format {version[:9]!r} needs a later release of onlevel")
     rows = [Row(row.number, [row.cells[0], cell(row, 1) or "known"]) for row in split_rows(text)]
-    return Sheet(rows, ["word", "status"])
+    return Sheet(rows, ["word", "status"], is_clean=True)
 
 
-def _json_sheet(text: str) -> Sheet:
-    try:
-        words = list(json.loads(text))
-    except (ValueError, RecursionError) as error:
-        raise InvalidArgument(f"this is not valid JSON ({error})") from None
-    _check_size(len(words))
-    if not all(isinstance(word, str) for word in words):
-        raise InvalidArgument("JSON must be an array of words or an object keyed by word")
-    return Sheet([Row(n, [word]) for n, word in enumerate(words, 1)], unit="entry")
+def _one_card_a_line(text: str) -> str:
+    """Quizlet can export a whole set on one line, with semicolons between its cards."""
+    if "\n" in text.strip():
+        return text
+    check_size(text.count(";"))
+    pieces = text.rstrip().rstrip(";").split(";")
+    for gap in ("\t", " - ", ","):
+        if sum(gap in piece for piece in pieces) * 2 > max(len(pieces), 2):
+            # A piece with no gap is the rest of a definition that holds a semicolon.
+            return "".join(f"\n{p}" if gap in p else f";{p}" for p in pieces)[1:]
+    return text
 
 
 def _anki_sheets(rows: list[Row], settings: dict[str, str]) -> list[Sheet]:
@@ -86,49 +100,8 @@ def _anki_sheets(rows: list[Row], settings: dict[str, str]) -> list[Sheet]:
         note_type = cell(row, extras["notetype column"]) if "notetype column" in extras else ""
         groups[note_type].append(Row(row.number, fields(row.cells)))
     names = fields(re.split("[\t,;|]", settings["columns"])) if "columns" in settings else []
-    return [Sheet(group, names, note_type) for note_type, group in groups.items()]
-
-
-def _table(rows: list[Row], field: str | None) -> Sheet:
-    """Builds a sheet from the rows of a table, detecting its header and title rows.
-
-    A title is a row above the header, or a single cell in the first row with an empty line below.
-    """
-    filled = [sum(map(bool, row.cells)) for row in rows[: _MAX_TITLE_ROWS + 1]]
-    if len(rows) == 1 and not field and _is_one_line_list(rows[0].cells):
-        _check_size(filled[0])
-        return Sheet([Row(rows[0].number, [text]) for text in rows[0].cells if text])
-    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-        after_gap = index == 0 or row.number > rows[index - 1].number + 1
-        if (filled[index] > 1 or after_gap) and _is_header(row, field):
-            return _with_header(rows, index)
-        if filled[index] == max(filled) > 1 or (index > 0 and max(filled) == 1):
-            break
-    numbers = [row.number for row in rows[:3]]
-    stands_apart = len(numbers) == 3 and numbers[0] + 2 <= numbers[1] == numbers[2] - 1
-    if stands_apart and filled[0] == 1 and (filled[1] > 1 or " " in rows[0].cells[0]):
-        return Sheet(rows, left_out={numbers[0]: "taken as a title"})
-    return Sheet(rows)
-
-
-def _is_header(row: Row, field: str | None) -> bool:
-    if field and not field.isdecimal() and field.casefold() in map(str.casefold, row.cells):
-        return True
-    roles = [role for text in row.cells if (role := role_of(text))]
-    return ColumnRole.WORD in roles or len(roles) > 1
-
-
-def _with_header(rows: list[Row], index: int) -> Sheet:
-    header = rows[index]
-    left_out = {title.number: "taken as a title" for title in rows[:index]}
-    if len(set(map(role_of, header.cells)) - {None}) > 1:
-        return Sheet(rows[:index] + rows[index + 1 :], header.cells, left_out=left_out)
-    # A header with only one recognised column name could be a real entry, such as 言葉 or "word",
-    # so it is reported as skipped instead of being dropped silently.
-    return Sheet(rows, header.cells, left_out=left_out | {header.number: "taken as a header"})
-
-
-def _is_one_line_list(cells: list[str]) -> bool:
-    """`cat, dog, bird` is a list of words, whereas `猫, ねこ, cat` is a table of one row."""
-    one_script = len({text[0] < "\u0250" for text in cells if text}) == 1
-    return len(cells) > 2 and one_script and not all(map(role_of, cells[:2]))
+    # Files written for Anki to import often have a header row, although Anki never writes one.
+    first = next(iter(groups.values()), [Row(0, [])])[0].cells
+    if not names and len(first) > 1 and all(text.isascii() and role_of(text) for text in first):
+        names = next(iter(groups.values())).pop(0).cells
+    return [Sheet(group, names, name, is_from_anki=True) for name, group in groups.items()]

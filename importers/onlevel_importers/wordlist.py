@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from onlevel_importers.sheet import Skipped
 from onlevel_importers.text import FORMAT_VERSION
+from onlevel_meter.levels import Language
 
 _HEADER = f"#onlevel:{FORMAT_VERSION}\n#separator:tab\n#html:false\n#tags column:2\n"
 _PLACES_SHOWN = 3
@@ -22,6 +23,8 @@ class WordList:
     """The words of an Anki package's cards that are due today, most overdue first."""
     to_practise: tuple[str, ...] = field(default=(), compare=False)
     """An Anki package's due words, or all the words of any other file, in its order."""
+    language: Language | None = field(default=None, compare=False)
+    """The language that the file was read as."""
 
     @classmethod
     def from_marks(cls, is_known: dict[str, bool], skipped: Iterable[Skipped] = ()) -> "WordList":
@@ -39,11 +42,13 @@ class WordList:
 
     def as_unknown(self) -> "WordList":
         """The same list, taken as words that the learner does not know."""
-        return WordList((), self.known + self.unknown, self.skipped)
+        return replace(self, known=(), unknown=self.known + self.unknown)
 
     def summary(self) -> str:
         count = len(self.known) + len(self.unknown)
         text = f"Read {count:,} {'entry' if count == 1 else 'entries'}"
+        if self.language:
+            text += f" as {self.language.name.title()}"
         if self.unknown:
             text += f" ({len(self.unknown):,} not known)"
         if self.due:

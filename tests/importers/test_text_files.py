@@ -132,8 +132,8 @@ def test_skipped_rows_are_named_with_a_reason():
     words = read("言葉\n猫\n\nneko\n私は学生です。\n猫\n")
     assert words.known == ("猫",)
     assert words.summary() == (
-        "Read 1 entry; skipped 3: taken as a header (line 1); no Japanese word (line 4); "
-        "a sentence (line 5)"
+        "Read 1 entry as Japanese; skipped 3: taken as a header (line 1); "
+        "no Japanese word (line 4); a sentence (line 5)"
     )
 
 

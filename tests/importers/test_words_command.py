@@ -77,3 +77,23 @@ def test_the_public_n5_deck_gives_the_papers_list(shared_data):
     ours = json.loads(Path("n5.json").read_bytes()).keys()
     theirs = json.loads((folder / "paper/n5.json").read_bytes()).keys()
     assert len(ours & theirs) > 0.99 * len(ours | theirs)
+
+
+def test_a_question_names_the_flag_that_answers_it():
+    Path("list.csv").write_text("Neu,Alt,status\nabate,lessen,solid\nwary,shy,shaky\n")
+    command = ["convert", "list.csv", "--language", "en"]
+    with pytest.raises(InvalidArgument, match=r"--field \w+ or --field \w+$"):
+        words(*command)
+    with pytest.raises(InvalidArgument, match=r"'shaky' \(wary\); 'solid'.*--known-status"):
+        words(*command, "--field", "Neu")
+    result = words(*command, "--field", "Neu", "--known-status", "solid")
+    assert result.stdout.endswith("abate\tknown\nwary\tunknown\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("cat\nice cream\ndog\n", ["cat", "ice cream", "dog"]), ("cat dog\n", ["cat", "dog"])],
+)
+def test_a_level_list_may_hold_phrases(text, expected):
+    Path("a1.txt").write_text(text)
+    assert list(read_level_lists(Path())[Level.A1]) == expected

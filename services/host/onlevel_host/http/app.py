@@ -44,7 +44,7 @@ def make_app(services: Services, *, chat: bool = True) -> Starlette:
 
     async def read_words(call: Call) -> None:
         with uploads.hold():
-            await words.read_words(asyncio.Semaphore(), call)
+            await words.read_words(call)
 
     routes: list[BaseRoute] = [
         Route("/health", health),

@@ -1,6 +1,7 @@
 """The `/v1/words` endpoint, which parses a vocabulary file."""
 
 import asyncio
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -15,26 +16,26 @@ MAX_UPLOAD_BYTES = 256 << 20
 MAX_UPLOADS = 4
 
 
-async def read_words(uploads: asyncio.Semaphore, call: Call) -> None:
+async def read_words(call: Call) -> None:
     query = call.request.query_params
     language = Level.parse(query.get("level", "")).language
-    learned_only, field = query.get("learned_only", "").lower() in ("true", "1"), query.get("field")
-    if uploads.locked():
-        raise ResourceExhausted(f"{MAX_UPLOADS} files are being read; try again")
-    async with uploads:
-        data = await call.body(MAX_UPLOAD_BYTES)
-        # The parsing thread can't be cancelled, so the upload must keep its semaphore slot until
-        # the thread ends, even if the client disconnects.
-        call.stop_watching()
-        try:
-            words = await asyncio.to_thread(
-                parse_word_list, data, "file", language, learned_only=learned_only, field=field
-            )
-        except ResourceExhausted as error:
-            raise TooLarge(str(error)) from None
-        except Question as question:
-            await call.json(_asking(question), HTTPStatus.BAD_REQUEST)
-            return
+    parse = partial(
+        parse_word_list,
+        learned_only=query.get("learned_only", "").lower() in ("true", "1"),
+        field=query.get("field"),
+        known_status=query.getlist("known_status"),
+    )
+    data = await call.body(MAX_UPLOAD_BYTES)
+    # The parsing thread can't be cancelled, so the upload must keep its slot until the thread ends,
+    # even if the client disconnects.
+    call.stop_watching()
+    try:
+        words = await asyncio.to_thread(parse, data, "file", language)
+    except ResourceExhausted as error:
+        raise TooLarge(str(error)) from None
+    except Question as question:
+        await call.json(_asking(question), HTTPStatus.BAD_REQUEST)
+        return
     lists = {"known": words.known, "unknown": words.unknown, "due": words.due}
     await call.json({**lists, "summary": words.summary()})
 
