@@ -1,24 +1,19 @@
 """`onlevel chat`: one message, or a conversation."""
 
-import asyncio
-import json
-import signal
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from functools import partial
-from typing import Annotated, TypeAlias, get_args
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from onlevel.async_client import AsyncClient
-from onlevel.calls import GenerateOptions, generate_request
-from onlevel.errors import InvalidArgument
+from onlevel.calls import MAX_TARGET_WORDS, GenerateOptions, generate_request
 from onlevel.v1.common_pb2 import Message
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, GenerateResponse, Reply
+from onlevel_cli import connection, inputs
 from onlevel_cli import options as flags
 from onlevel_meter.levels import Level
-
-Generate: TypeAlias = Callable[[GenerateRequest], AsyncIterator[GenerateResponse]]
 
 
 def chat(
@@ -26,19 +21,12 @@ def chat(
     message: Annotated[str | None, typer.Argument(help="Leave it out for a conversation.")] = None,
     model: flags.Model = None,
     remote_model: flags.RemoteModel = None,
-    server: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Default: run in this process.")
-    ] = None,
-    llm_address: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Use a remote LLM; control stays on this device."),
-    ] = None,
+    server: connection.Server = None,
+    llm_address: connection.LlmAddress = None,
     method: Annotated[
         str, typer.Option(help="fudge, baseline, detailed, overgenerate or plain.")
     ] = "fudge",
-    predictor: Annotated[
-        str, typer.Option(help="lexicon, modernbert, both, or a classifier's folder or hub name.")
-    ] = "",
+    predictor: connection.Predictor = "",
     fusion_lambda: Annotated[
         float | None, typer.Option("--lambda", help="The strength of control. Default: 0.8.")
     ] = None,
@@ -47,6 +35,15 @@ def chat(
     seed: Annotated[int | None, typer.Option(help="Default: random.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="Default: 256.")] = None,
     new_words: Annotated[int, typer.Option(help="Words from the next level to let in.")] = 0,
+    target_words: Annotated[
+        list[str] | None, typer.Option(help="Words for the tutor to use, separated by commas.")
+    ] = None,
+    target_file: Annotated[
+        Path | None, typer.Option(help="More of them: an Anki deck's due cards, or a list.")
+    ] = None,
+    json_schema: Annotated[
+        Path | None, typer.Option(help="A file with a JSON schema that each reply must fit.")
+    ] = None,
     system: Annotated[str | None, typer.Option(help="A system message of your own.")] = None,
     tutor_prompt: Annotated[
         bool, typer.Option(help="Whether the tutor prompt comes first.")
@@ -62,15 +59,13 @@ def chat(
     field: flags.Field = None,
 ) -> None:
     """Talk to a tutor who stays at your level."""
-    from onlevel_settings.predictor import PredictorName
-
-    language = Level.parse(level).language
-    checkpoint = None if predictor.lower() in ("", *get_args(PredictorName)) else predictor
-    if (model and (server or llm_address)) or (server and (checkpoint or llm_address)):
-        raise InvalidArgument("a server chooses its own --model, --llm-address and predictor path")
+    target = Level.parse(level)
+    language = target.language
+    words = [word for each in target_words or [] for word in each.replace("、", ",").split(",")]
+    if target_file:
+        words += flags.read_due_words(language, target_file, field)[: MAX_TARGET_WORDS - len(words)]
     options = GenerateOptions(
         method=method,
-        predictor="modernbert" if checkpoint else predictor.lower(),
         preset=preset,
         fusion_lambda=fusion_lambda,
         temperature=temperature,
@@ -78,37 +73,26 @@ def chat(
         max_tokens=max_tokens,
         new_words=new_words,
         tutor_prompt=tutor_prompt,
+        target_words=[word for word in words if word.strip()],
+        json_schema=inputs.read_input(json_schema, target) if json_schema else "",
+        drop_oldest_turns=True,
         vocabulary=flags.read_vocabulary(language, known, unknown, known_only, learned_only, field),
     )
 
     async def converse() -> None:
-        generate = _connect(
-            server, llm_address, {"model": model, "remote_model": remote_model}, checkpoint
-        )
+        service = connection.connect(server, llm_address, model, remote_model, predictor)
+        options["predictor"] = service.predictor
         history = [Message(role="system", content=system)] if system else []
         for said in [message] if message is not None else iter(_ask, None):
-            asked = [*history, {"role": "user", "content": said}]
-            request = generate_request(asked, level, **options)  # type: ignore[arg-type]
-            reply = await _answer(generate, request, compare, as_json)
-            history = [*request.messages, Message(role="assistant", content=reply.text)]
+            history.append(Message(role="user", content=said))
+            request = generate_request(history, level, **options)
+            reply = await _answer(service, request, compare, as_json)
+            history.append(Message(role="assistant", content=reply.text))
+            # Turns that no longer fit never will, and a request has a limit of its own.
+            first = 1 if system else 0
+            del history[first : first + reply.dropped_turns]
 
-    # Ctrl-C should not have to wait for a download or a forward pass on another thread.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(converse())
-
-
-def _connect(
-    server: str | None, llm_address: str | None, llm: dict[str, str | None], checkpoint: str | None
-) -> Generate:
-    from onlevel_settings import load_settings
-
-    predictor = {"english": {"path": checkpoint}, "japanese": {"path": checkpoint}}
-    settings = load_settings(llm=llm, llm_address=llm_address, predictor=predictor)
-    if server:
-        return AsyncClient(server, api_key=settings.own_key, tls=settings.tls_trust).send
-    from onlevel_host.assembly import Services
-
-    return Services(settings).orchestrator.generate
+    connection.run(converse())
 
 
 def _ask() -> str | None:
@@ -121,29 +105,25 @@ def _ask() -> str | None:
 
 
 async def _answer(
-    generate: Generate, request: GenerateRequest, compare: bool, as_json: bool
+    service: connection.Connection, request: GenerateRequest, compare: bool, as_json: bool
 ) -> Reply:
     from onlevel_cli.display import console, show_reply
 
     show = _print_json if as_json else show_reply
     if compare and not as_json:
         console.rule(f"At level {request.level.upper()}", align="left")
-    reply = await show(generate(request))
+    reply = await show(service.generate(request))
     if compare:
         if not as_json:
             console.rule("Uncontrolled", align="left")
         request.method = "baseline"
-        await (show if as_json else partial(show_reply, glosses=False))(generate(request))
+        await (show if as_json else partial(show_reply, glosses=False))(service.generate(request))
     return reply
 
 
 async def _print_json(responses: AsyncIterator[GenerateResponse]) -> Reply:
-    from google.protobuf.json_format import MessageToDict
+    from onlevel_cli.display import print_json
 
     reply = [response async for response in responses][-1].reply
-    fields = MessageToDict(
-        reply, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
-    # Protobuf's JSON writes 64-bit integers as strings.
-    print(json.dumps(fields | {"seed": reply.seed}, ensure_ascii=False), flush=True)
+    print_json(reply)
     return reply

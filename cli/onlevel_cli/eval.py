@@ -10,6 +10,7 @@ import typer
 from onlevel.errors import FailedPrecondition, InvalidArgument
 from onlevel_cli import options as flags
 from onlevel_cli.eval_meter import meter
+from onlevel_cli.eval_rewrite import rewrite
 from onlevel_cli.eval_study import study
 from onlevel_meter.levels import Language, Level
 
@@ -210,6 +211,7 @@ def calibrate(
 
 
 app.command()(meter)
+app.command()(rewrite)
 app.command()(study)
 
 

@@ -12,12 +12,14 @@ from onlevel_cli import cluster, load, words
 from onlevel_cli.bench import bench
 from onlevel_cli.chat import chat
 from onlevel_cli.eval import app as eval_app
+from onlevel_cli.rewrite import rewrite
 from onlevel_cli.score import score
 from onlevel_cli.serve import serve
 from onlevel_cli.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(chat)
+app.command()(rewrite)
 app.command()(score)
 app.command()(serve)
 app.command()(train)

@@ -2,26 +2,27 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from onlevel.errors import InvalidArgument
+from onlevel_cli import inputs
 from onlevel_cli import options as flags
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.report import Report
 
 
 def score(
-    file: Annotated[Path | None, typer.Argument(help="Default: standard input.")] = None,
-    level: Annotated[str | None, typer.Option(help=flags.LEVEL_HELP)] = None,
+    file: inputs.File = None,
+    level: Annotated[
+        str | None, typer.Option(help=f"{flags.LEVEL_HELP} Default: the text's own.")
+    ] = None,
     as_json: flags.Json = False,
-    jsonl: Annotated[
-        bool, typer.Option("--jsonl", help='Read rows {"text", "level"?}; write a row for each.')
-    ] = False,
+    jsonl: inputs.Jsonl = False,
     paper_lists: Annotated[
         Path | None, typer.Option(help="Use the paper's TMR, over this folder of level lists.")
     ] = None,
@@ -31,15 +32,16 @@ def score(
     learned_only: flags.LearnedOnly = False,
     field: flags.Field = None,
 ) -> None:
-    """Find the words of a text that are above a level."""
+    """Find a text's level, and its words that are above a level."""
     from onlevel_importers.level_lists import read_level_lists
     from onlevel_meter.learner import Learner, VocabularyIndex
     from onlevel_meter.meter import Meter
     from onlevel_meter.paper import PaperMeter
+    from onlevel_meter.placement import level_of
     from onlevel_settings import load_settings
 
-    if level is None and not jsonl:
-        raise InvalidArgument(f"--level is required: {flags.LEVEL_HELP}")
+    if paper_lists and level is None and not jsonl:
+        raise InvalidArgument(f"--paper-lists needs --level: {flags.LEVEL_HELP}")
     if paper_lists and (known or unknown):
         raise InvalidArgument("--paper-lists: the paper's TMR takes no personal vocabulary")
     if known_only and not known:
@@ -62,47 +64,36 @@ def score(
     # Reports have no reference cycles, so garbage collection would only waste time rescanning them.
     gc.disable()
     measure = PaperMeter(read_level_lists(paper_lists)).score if paper_lists else own_meter
-    text = _read(file, target.language if target else None)
-    if target and not jsonl:
-        (_write_json if as_json else partial(_show, text))(measure(text, target))
-    else:
-        for report in _score_rows(text, target, measure):
-            _write_json(report)
+    given = inputs.read_input(file, target)
+    rows = inputs.rows(given, target, bool(paper_lists)) if jsonl else [(given, target, {})]
+    for text, stated, _ in rows:
+        learner_level = stated or level_of(meter, text)
+        report = measure(text, learner_level)
+        levels = {} if paper_lists else _levels(report, learner_level.language)
+        if jsonl or as_json:
+            _write_json(report, levels)
+        else:
+            _show(text, report, levels)
 
 
-def _read(file: Path | None, language: Language | None) -> str:
-    from onlevel_importers.files import naming, opened, read_verbatim
+def _levels(report: Report, language: Language) -> dict[str, Level]:
+    from onlevel_meter.placement import difficulty_level, vocabulary_level
 
-    if file is None or str(file) == "-":
-        with naming("standard input"):
-            return read_verbatim(sys.stdin.buffer, language)
-    with opened(file) as stream:
-        return read_verbatim(stream, language)
-
-
-def _score_rows(
-    lines: str, default: Level | None, measure: Callable[[str, Level], Report]
-) -> Iterator[Report]:
-    from onlevel_importers.files import json_lines, naming
-
-    for number, row in json_lines(lines):
-        with naming(f"line {number}"):
-            if not isinstance(row.get("text"), str):
-                raise InvalidArgument('expected an object with a string "text"')
-            level = Level.parse(str(row["level"])) if row.get("level") else default
-            if level is None:
-                raise InvalidArgument('it has no "level", and --level was not given')
-        yield measure(row["text"], level)
+    return {
+        "vocabulary_level": vocabulary_level(report, language),
+        "difficulty_level": difficulty_level(report, language),
+    }
 
 
-def _write_json(report: Report) -> None:
+def _write_json(report: Report, levels: dict[str, Level]) -> None:
     import orjson
 
-    row = orjson.dumps(report, lambda span: span._asdict(), orjson.OPT_APPEND_NEWLINE)
+    parts = {each.name: getattr(report, each.name) for each in fields(report)}
+    row = orjson.dumps(parts | levels, lambda span: span._asdict(), orjson.OPT_APPEND_NEWLINE)
     sys.stdout.buffer.write(row)
 
 
-def _show(text: str, report: Report) -> None:
+def _show(text: str, report: Report, levels: dict[str, Level]) -> None:
     from onlevel_cli.display import console, marked, show_miss_rate
 
     hard_words = [word for word in report.words if word.missed]
@@ -112,3 +103,6 @@ def _show(text: str, report: Report) -> None:
     grammar = dict.fromkeys(f"{c.name} ({c.level})" for c in report.grammar if c.missed)
     line = f"difficulty {report.difficulty:.2f}; hard grammar: {', '.join(grammar) or 'none'}"
     console.print(line, style="dim", soft_wrap=True)
+    if levels:
+        line = "level {vocabulary_level} by its words, and {difficulty_level} by its difficulty"
+        console.print(line.format(**levels), style="dim")

@@ -10,6 +10,7 @@ from onlevel.v1.common_pb2 import Message
 from onlevel_eval.arms import Source, parse_arm
 from onlevel_eval.dialogues import gather
 from onlevel_eval.measures import Measured
+from onlevel_eval.rewriting import cosine_by
 from onlevel_eval.scripts import MATERIAL
 from onlevel_eval.speakers import HostedModel
 from onlevel_eval.store import Cache, hub_fingerprint
@@ -81,8 +82,7 @@ def _hosted(source: Source) -> Rate:
 
 def _local(name: str) -> Rate:
     """Rates by a chat model's log-odds of "Yes", or by a sentence encoder's cosine similarity."""
-    import torch
-    from transformers import AutoConfig, pipeline
+    from transformers import AutoConfig
 
     from onlevel_eval.likelihood import Likelihood
     from onlevel_runtime.loading import loading
@@ -90,7 +90,7 @@ def _local(name: str) -> Rate:
     with loading(name, "--judge"):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         is_chat = "CausalLM" in str(config.architectures)
-        model = Likelihood(name, "--judge") if is_chat else pipeline("feature-extraction", name)
+        model = Likelihood(name, "--judge") if is_chat else cosine_by(name)
 
     async def rate(message: str, reply: str) -> float:
         if isinstance(model, Likelihood):
@@ -99,7 +99,6 @@ def _local(name: str) -> Rate:
                 model.negative_log_likelihood([question], "No")[0]
                 - model.negative_log_likelihood([question], "Yes")[0]
             )
-        asked, said = (torch.tensor(model(t, truncation=True)).mean(1) for t in (message, reply))
-        return torch.cosine_similarity(asked, said).item()
+        return model(message, reply)
 
     return rate

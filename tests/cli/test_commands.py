@@ -64,7 +64,7 @@ def test_score_takes_a_personal_vocabulary(tmp_path):
         (["chat", "Hi", "--level", "A1", "--server", "127.0.0.1:1"], "", "127.0.0.1:1"),
         (["score", "absent.txt", "--level", "A1"], "", "absent.txt"),
         (["score", "--level", "A1", "--jsonl"], '{"text": "a"}\n{"txt": "b"}', "line 2"),
-        (["score", "--jsonl"], '{"text": "a"}', "--level"),
+        (["rewrite", "--jsonl"], '{"text": "a"}', "--level"),
         (["--config", "absent.toml", "serve"], "", "absent.toml"),
     ],
 )
@@ -92,3 +92,38 @@ def test_a_wrong_settings_file_is_refused(tmp_path, monkeypatch, text, cause):
     (tmp_path / "onlevel.toml").write_text(text)
     with pytest.raises(InvalidArgument, match=cause):
         load_settings()
+
+
+def test_rewrite_keeps_a_rows_other_fields_and_its_measure_reads_them(tiny_server, tmp_path):
+    rows = [{"id": 7, "text": "I like dogs.\n\nHi.", "reference": "Dogs are ubiquitous."}]
+    (tmp_path / "in").write_text("\n".join(map(json.dumps, rows)))
+    flags = tmp_path / "in", "--level", "A1"
+    output = onlevel("rewrite", *flags, "--jsonl", "--server", tiny_server.address).stdout
+    assert json.loads(output).items() >= rows[0].items()
+    (tmp_path / "out").write_text(output)
+    table = onlevel("eval", "rewrite", tmp_path / "in", tmp_path / "out", *flags[1:]).stdout
+    assert "onlevel    miss rate  0.0%  cosine 1.000" in table
+    assert "reference  miss rate 33.3%  cosine 0." in table
+
+
+def test_rewrite_writes_only_the_text_to_standard_output(tiny_server):
+    flags = "--level", "A1", "--server", tiny_server.address
+    result = onlevel("rewrite", *flags, stdin="A parrot.\n\nHi.\n")
+    assert (result.stdout, "parrot: " in result.stderr) == ("A parrot.\n\nHi.\n", True)
+
+
+def test_chat_takes_target_words_and_a_schema(tiny_server, tmp_path):
+    (tmp_path / "words").write_text("ladder\n")
+    (tmp_path / "schema").write_text('{"const": "Parrots on ladders"}')
+    words = "--target-words", "towel, parrot", "--target-file", tmp_path / "words"
+    flags = "--level", "A1", "--server", tiny_server.address, "--json-schema", tmp_path / "schema"
+    reply = json.loads(onlevel("chat", "Hi", *words, *flags, "--json").stdout)
+    assert reply["text"] == '"Parrots on ladders"'
+    assert reply["used_target_words"] == ["parrot", "ladder"]
+
+
+def test_score_places_a_text_without_a_level():
+    rows = '{"text": "I like my dog."}\n{"text": "経済の見通しは不透明だ。"}'
+    easy, hard = map(json.loads, onlevel("score", "--jsonl", stdin=rows).stdout.splitlines())
+    assert (easy["vocabulary_level"], easy["difficulty_level"]) == ("A1", "A1")
+    assert hard["vocabulary_level"] in ("N2", "N1")

@@ -93,7 +93,7 @@ def test_stop_and_the_newer_token_limit(openai, chat):
         ("logprobs", True),
         ("logit_bias", {"5": 1}),
         ("tools", [{"type": "function", "function": {"name": "f"}}]),
-        ("response_format", {"type": "json_object"}),
+        ("response_format", {"type": "json_schema"}),
         ("messages", [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]),
         ("messages", []),
         ("temperature", 3),
@@ -131,7 +131,9 @@ def test_a_vocabulary_is_sent_once_then_named(openai, chat, http):
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_closed_connection_stops_the_generation(tiny_server, post, grpc, chat, stream):
     name = f"closed-{stream}"
-    with post(tiny_server, chat(max_tokens=4000, stream=stream), {"x-request-id": name}):
+    # The default may end the reply after a few sentences, before the connection is closed.
+    body = chat(max_tokens=4000, stream=stream, method="baseline")
+    with post(tiny_server, body, {"x-request-id": name}):
         wait_until(lambda: grpc.info().open_llm_streams)
     calls = wait_until(lambda: [c for c in tiny_server.log("call") if c["request_id"] == name])
     assert [call["code"] for call in calls] == ["CANCELLED"]

@@ -63,9 +63,11 @@ class AsyncClient:
         self, text: str, level: str, vocabulary: Vocabulary | None = None, predictor: str = ""
     ) -> AsyncGenerator[api.RewriteResponse]:
         """Streams the text at `level`. The last response has the result in `rewritten`."""
-        return self._resuming(
-            self._stub.Rewrite, rewrite_request(text, level, vocabulary, predictor)
-        )
+        return self.send_rewrite(rewrite_request(text, level, vocabulary, predictor))
+
+    def send_rewrite(self, request: api.RewriteRequest) -> AsyncGenerator[api.RewriteResponse]:
+        """Like `stream_rewrite`, but takes a prepared request, which it does not modify."""
+        return self._resuming(self._stub.Rewrite, copy.deepcopy(request))
 
     async def rewrite(
         self, text: str, level: str, vocabulary: Vocabulary | None = None, predictor: str = ""

@@ -22,6 +22,7 @@ from onlevel.vocabulary import by_id
 Messages: TypeAlias = str | Sequence[Message | Mapping[str, str]]
 Request = TypeVar("Request", GenerateRequest, RewriteRequest, ScoreRequest)
 
+MAX_TARGET_WORDS = 50
 RESUME_FOR_S = 30.0
 RESUME_PAUSE_S = 0.2
 

@@ -8,7 +8,6 @@ import time
 import traceback
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
-from contextvars import ContextVar
 
 import structlog
 
@@ -23,7 +22,6 @@ REQUEST_ID_HEADER = "x-request-id"
 # These come for every token or every second, so logging their successes would flood the log.
 _QUIET_CALLS = ("Predict", "Status")
 
-request_id: ContextVar[str] = ContextVar("request_id", default="")
 log = structlog.get_logger()
 
 
@@ -59,7 +57,6 @@ class Gate:
         is_valid = re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", given_id)
         call = CallRecord(name, given_id if is_valid else secrets.token_hex(8))
         begin_call(call)
-        request_id.set(call.request_id)
         with nullcontext() if name in POLLS else tracing.call_span(call, headers), _recorded(call):
             call.key = self.keys.identify(name, headers.get("authorization", ""))
             self.keys.admit(call.key, name)

@@ -34,7 +34,8 @@ class ChunkedPrefill(ABC, Generic[Sequence]):
         if self.failure:
             raise Unavailable(self.failure)
         room, chunks = self.prefill_tokens, dict[Hashable, Chunk[Sequence]]()
-        for stream, token_ids in queries:
+        # The shortest goes first, or a short prompt would wait for the whole of a long one.
+        for stream, token_ids in sorted(queries, key=lambda query: len(query[1])):
             known = token_ids[:-1]
             # A sequence starts only when this pass has prefill budget left. Starting later lets it
             # reuse the KV cache of a prefix that it shares with earlier prompts.

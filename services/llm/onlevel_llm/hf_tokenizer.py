@@ -37,7 +37,9 @@ class HfTokenizer(ChatTokenizer):
         )
 
     def _tokenize(self, text: str) -> list[int]:
-        return list(self._tokenizer.backend_tokenizer.encode(text, add_special_tokens=False).ids)
+        # Unlike `encode`, this releases the interpreter lock, so a long text holds up nothing else.
+        backend = self._tokenizer.backend_tokenizer
+        return list(backend.encode_batch_fast([text], add_special_tokens=False)[0].ids)
 
     def _remove_breaks_after_matching(self) -> None:
         """The normalizer runs after control tokens are matched, so it can remove each BREAK."""

@@ -15,6 +15,8 @@ from huggingface_hub import (
 )
 from transformers.utils.hub import cached_file
 
+from onlevel_runtime.loading import Stage, report_stage
+
 _WEIGHTS = "model.safetensors"
 # Logs go to standard error, because `onlevel chat` prints its reply on standard output.
 log = structlog.wrap_logger(structlog.WriteLogger(sys.stderr))
@@ -44,7 +46,9 @@ def safetensors_files(name: str) -> list[str]:
 
 def fetch_weights(name: str) -> list[Path]:
     announce_download(name)
-    return [Path(str(cached_file(name, file))) for file in safetensors_files(name)]
+    files = [Path(str(cached_file(name, file))) for file in safetensors_files(name)]
+    report_stage(Stage.LOADING)
+    return files
 
 
 def announce_download(name: str) -> None:
@@ -54,3 +58,4 @@ def announce_download(name: str) -> None:
     missing = [file for file in safetensors_files(name) if not try_to_load_from_cache(name, file)]
     if size := sum(get_hf_file_metadata(hf_hub_url(name, file)).size or 0 for file in missing):
         log.warning("downloading", model=name, size=f"{size / 1e9:.1f} GB")
+        report_stage(Stage.DOWNLOADING)

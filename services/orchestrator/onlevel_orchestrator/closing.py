@@ -15,7 +15,7 @@ MAX_QUESTION_TOKENS = 40
 # The question's prompt shows this much of the learner's message, and of the reply.
 SHOWN_CHARACTERS = 400
 # Small models often ask this in place of が好きです, and a beginner would copy it.
-_WRONG_PARTICLE = "を好きです"
+WRONG_PARTICLE = "を好きです"
 
 
 async def with_closing_question(elaboration: Elaboration, reply: Prefix) -> Prefix:
@@ -55,7 +55,7 @@ async def _question(elaboration: Elaboration, decoder: Decoder, said: str) -> Pr
 def _suits(question: str, language: Language) -> bool:
     """Requires a question to address the learner, since others tend to echo the learner's own."""
     addressee = WORDING[language]["question"]["addressee"]
-    return is_question(question) and addressee in question and _WRONG_PARTICLE not in question
+    return is_question(question) and addressee in question and WRONG_PARTICLE not in question
 
 
 async def _label(decoder: Decoder) -> Prefix | None:

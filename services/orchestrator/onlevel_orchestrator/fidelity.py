@@ -7,34 +7,54 @@ from onlevel_meter.lexeme import Kind, Lexeme
 from onlevel_meter.sentences import ends_sentence, is_question
 from onlevel_orchestrator.lesson import Lesson
 
-_NEGATION = re.compile(
+NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|without|nobody|nothing|none|neither|unless)\b|n['’]t"
     r"|ません|ない|なかった|なく|ず[に、]",
     re.IGNORECASE,
 )
+# The easy way to say such a word is with "not": "underpaid" is "not paid enough".
+_NEGATIVE_WORD = re.compile(
+    r"\b(?:un|dis|mis|non|im(?=poss|prop|polit)|in(?=[acefsv]))\w{4}|\wless\b|\b(?:lack|avoid|fail)"
+    r"|[不無非未禁]",
+    re.IGNORECASE,
+)
+# "One" is left out, since it is more often a pronoun or an article.
+_NUMBER_WORD = re.compile(
+    r"two|three|(?:four|six|seven|nine)(?:teen|ty)?|five|eight(?:een|y)?|ten|eleven|twelve|twenty"
+    r"|(?:thir|fif)(?:teen|ty)|forty|hundred|thousand|[mb]illion|half|twice"
+)
+
+
+def is_number(word: Lexeme) -> bool:
+    return word.lemma[0].isnumeric() or bool(_NUMBER_WORD.fullmatch(word.lemma))
 
 
 def is_exact(word: Lexeme) -> bool:
     """Whether no other word can stand for it: it is a name or a number."""
-    return word.kind in (Kind.NAME, Kind.GUESSED_NAME) or word.lemma[0].isnumeric()
+    return word.kind in (Kind.NAME, Kind.GUESSED_NAME) or is_number(word)
 
 
 def is_faithful(lesson: Lesson, old: str, new: str, key_words: set[str], easy_share: float) -> bool:
     """`new` must keep the `key_words`, and `easy_share` of the easy content words."""
     before, after = ([word for *_, word in lesson.read(text)] for text in (old, new))
     lemmas = {word.lemma for word in after}
-    easy = {word.lemma for word in before if word.kind is not Kind.GRAMMAR} - lesson.hard_lemmas(
-        old
-    )
+    content = {word.lemma for word in before if word.kind is not Kind.GRAMMAR}
+    easy = content - lesson.hard_lemmas(old)
     return (
         key_words <= lemmas
         and len(easy & lemmas) >= easy_share * len(easy)
-        and bool(_NEGATION.search(old)) == bool(_NEGATION.search(new))
+        and _keeps_polarity(old, new)
         and is_question(old) == is_question(new)
         and ends_sentence(new, "") >= ends_sentence(old, "")
         and "\n" not in new
         and not _has_adjective_for_noun(before, after)
     )
+
+
+def _keeps_polarity(old: str, new: str) -> bool:
+    if NEGATION.search(old):
+        return bool(NEGATION.search(new))
+    return not NEGATION.search(new) or bool(_NEGATIVE_WORD.search(old))
 
 
 def _has_adjective_for_noun(before: list[Lexeme], after: list[Lexeme]) -> bool:

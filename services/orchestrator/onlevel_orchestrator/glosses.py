@@ -9,7 +9,6 @@ from cachetools import LRUCache
 from onlevel.errors import Unavailable
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel_orchestrator.options import Options
-from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.prompts import task_prompt
 from onlevel_orchestrator.task import NO_ROOM, Task
 
@@ -38,7 +37,6 @@ class ModelGlosses:
     async def _ask(self, lemma: str, task: Task) -> str:
         level = task.options.level
         options = Options(level, temperature=0, max_tokens=MAX_TOKENS_A_GLOSS, stop=("\n", "."))
-        async with task.decoder(task_prompt("gloss", level.language, lemma), options) as decoder:
-            gloss = [choice.prefix async for choice in decoder.decode(Prefix(), seed=0)][-1]
+        gloss = await task.ask(task_prompt("gloss", level.language, lemma), options)
         cut_short = gloss.finish_reason == "length"
         return (re.sub(r"\s+\S*$", "…", gloss.text) if cut_short else gloss.text).strip()

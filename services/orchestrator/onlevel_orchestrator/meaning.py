@@ -7,6 +7,7 @@ from itertools import pairwise
 from onlevel.v1.common_pb2 import Message
 from onlevel_meter.levels import Language
 from onlevel_meter.lexeme import Kind, Lexeme, Token
+from onlevel_meter.pauses import with_pauses
 from onlevel_meter.sentences import is_question, split_sentences
 from onlevel_orchestrator.fidelity import is_exact
 from onlevel_orchestrator.lesson import Lesson
@@ -50,10 +51,11 @@ class Meaning:
             is_japanese and self._is_question
         )
         stated = "\n".join(turn.content for turn in conversation if turn.role == "system")
-        sentences = [(part, lesson.read(part)) for part in split_sentences(stated)]
+        sentences = [(part, lesson.read(part)) for part in with_pauses(split_sentences(stated))]
         words = (word for _, tokens in sentences for *_, word in tokens)
         self._stated = {word.lemma for word in words if self._is_informative(word)} - self._asked
-        self._facts = {fact for part in sentences for fact in self._facts_in(*part)} - self._asked
+        facts = (fact for part in with_pauses(sentences) for fact in self._facts_in(*part))
+        self._facts = set(facts) - self._asked
 
     def answers(self, reply: str) -> bool:
         """Whether `reply`, which ends at a sentence boundary, already contains the answer."""

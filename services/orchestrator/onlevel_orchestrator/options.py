@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
+from onlevel.calls import MAX_TARGET_WORDS
 from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Message
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, RewriteRequest
@@ -21,7 +22,6 @@ MAX_TOKENS = 8192
 MAX_STOPS = 16
 MAX_STOP_LENGTH = 200
 MAX_NEW_WORDS = 50
-MAX_TARGET_WORDS = 50
 MAX_TARGET_WORD_LENGTH = 100
 # JSON that is cut short is of no use at all, so it has more room by default.
 JSON_TOKENS = 1024

@@ -2,6 +2,7 @@
 
 from onlevel.v1 import orchestrator_pb2 as api
 from onlevel_meter.levels import Language
+from onlevel_meter.pauses import with_pauses
 from onlevel_meter.placement import difficulty_level, vocabulary_level
 from onlevel_meter.report import Report, Word
 from onlevel_orchestrator.prefix import Prefix
@@ -68,7 +69,7 @@ def score_proto(report: Report, language: Language, vocabulary_id: str) -> api.S
     return api.ScoreResponse(
         tmr=report.tmr,
         difficulty=report.difficulty,
-        words=map(word_proto, report.words),
+        words=map(word_proto, with_pauses(report.words)),
         grammar=(api.Construction(**each._asdict()) for each in report.grammar),
         vocabulary_id=vocabulary_id,
         vocabulary_level=vocabulary_level(report, language),

@@ -71,11 +71,9 @@ class Rewording:
         )
         control = task.control(free=task.lesson.hard_lemmas(text).difference(avoidable))
         with suppress(*NO_ROOM):
-            async with task.decoder(
-                task_prompt("reword", language, text, words), options
-            ) as decoder:
-                async for choice in decoder.decode(start, options.seed, control):
-                    start = choice.prefix
+            return await task.ask(
+                task_prompt("reword", language, text, words), options, control, start
+            )
         return start
 
     def _is_better(self, old: str, new: str) -> bool:

@@ -11,6 +11,7 @@ from onlevel_orchestrator.decoding import Decoder
 from onlevel_orchestrator.elaboration import Elaboration
 from onlevel_orchestrator.meaning import Meaning
 from onlevel_orchestrator.overgenerate import easiest_draft
+from onlevel_orchestrator.practice import with_target_words
 from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.redrafting import sentence_by_sentence
 from onlevel_orchestrator.task import Task
@@ -39,20 +40,23 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
     await task.predictor.scores(task.lesson.learner, "", [""])
     async with task.decoder() as decoder:
         if draft := await _text_only_draft(decoder, reply):
-            yield await sentence_by_sentence(task, meaning, draft)
+            yield await _practised(task, await sentence_by_sentence(task, meaning, draft))
             return
         answer = Answer(task, decoder, meaning)
         while not reply.finish_reason:
             has_answered = await answer.is_complete(reply)
-            if has_answered and (more := await elaboration.next_sentence(decoder, reply)):
-                yield (reply := more)
+            more = await elaboration.next_sentence(decoder, reply) if has_answered else None
+            if more and _crowds_out_targets(task, meaning, reply, more):
+                break
+            if more:
+                yield (reply := await _practised(task, more))
             elif has_answered and not meaning.needs_whole_reply:
                 break
             else:
                 async for prefix in answer.stream_sentence(reply):
-                    yield (reply := prefix)
+                    yield (reply := await _practised(task, prefix))
     if not reply.finish_reason:
-        yield await with_closing_question(elaboration, reply)
+        yield await with_closing_question(elaboration, await with_target_words(task, reply))
 
 
 async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
@@ -64,6 +68,19 @@ async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix
         return reply
 
     yield await easiest_draft(write, task.options.seed, task.lesson)
+
+
+def _crowds_out_targets(task: Task, meaning: Meaning, reply: Prefix, longer: Prefix) -> bool:
+    """Whether an optional sentence adds none of the target words that the reply still lacks."""
+    missing_from = task.lesson.targets.missing_from
+    missing = missing_from(reply.text)
+    return bool(missing) and not meaning.needs_whole_reply and missing_from(longer.text) == missing
+
+
+async def _practised(task: Task, reply: Prefix) -> Prefix:
+    """Adds the missing target words once the LLM has ended, unless a stop string may have."""
+    has_ended = reply.finish_reason == "stop" and not task.options.stop
+    return await with_target_words(task, reply) if has_ended else reply
 
 
 async def _meaning(task: Task) -> Meaning:

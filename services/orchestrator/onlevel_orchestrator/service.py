@@ -32,8 +32,9 @@ from onlevel_runtime.shares import Shares
 # A Score call of more characters than this waits its turn behind other large ones.
 LARGE_SCORE_CHARACTERS = 5000
 MAX_LARGE_SCORES = 32
-# Its five drafts take as many LLM streams as about three other replies may.
+# A reply may hold two LLM streams. These calls hold five and four, so they count as more replies.
 OVERGENERATE_WEIGHT = 3
+REWRITE_WEIGHT = 2
 
 
 class Orchestrator:
@@ -78,7 +79,7 @@ class Orchestrator:
 
     async def rewrite(self, request: api.RewriteRequest) -> AsyncGenerator[api.RewriteResponse]:
         options, usage, start = Options.for_rewriting(request), api.Cost(), time.perf_counter()
-        with self._admitted():
+        with self._admitted(REWRITE_WEIGHT):
             learner, vocabulary = await self._learners.find(options.level, request.vocabulary)
             task = self._task(options, Lesson(self._meter, learner), vocabulary, usage)
             texts, rest = [request.resume.text], request.text[len(request.resume.original) :]

@@ -61,6 +61,19 @@ class Task:
             if is_reply:
                 self.prompt_tokens = llm.prompt_tokens
 
+    async def ask(
+        self,
+        messages: Sequence[Message],
+        options: Options,
+        control: Control | None = None,
+        start: Prefix = Prefix(),
+    ) -> Prefix:
+        """The LLM's whole answer to an auxiliary prompt."""
+        async with self.decoder(messages, options) as decoder:
+            async for choice in decoder.decode(start, options.seed, control):
+                start = choice.prefix
+        return start
+
     def control(self, free: frozenset[str] = frozenset()) -> Control | None:
         """The sum of the costs. The lemmas in `free` count as known."""
 

@@ -21,9 +21,19 @@ class _Vocabulary:
     special_token_ids: list[int]
     bos_token_id = None
 
+    def __post_init__(self) -> None:
+        self._ids = {token: token_id for token_id, token in enumerate(self.tokens)}
+        self._longest = max(map(len, self.tokens))
+
     def __call__(self, text: bytes) -> list[int]:
-        """Raising tells llguidance to assume nothing about how texts are split into tokens."""
-        raise NotImplementedError
+        """Splits text that the schema forces, such as a key, into the longest tokens."""
+        token_ids, start = [], 0
+        while start < len(text):
+            ends = range(min(start + self._longest, len(text)), start, -1)
+            end = next((end for end in ends if text[start:end] in self._ids), start + 1)
+            token_ids.append(self._ids.get(text[start:end], self.eos_token_id))
+            start = end
+        return token_ids
 
 
 def grammar_tokenizer(token_bytes: Mapping[int, bytes]) -> LLTokenizer:

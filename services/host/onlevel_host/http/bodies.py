@@ -77,11 +77,17 @@ class ScoreBody(Body):
         return ScoreRequest(messages=messages, **self.model_dump(exclude={"messages"}))
 
 
+class RewriteProgress(Body):
+    text: str
+    original: str
+
+
 class RewriteBody(Body):
     text: str
     level: str
     vocabulary: VocabularyBody | None = None
     predictor: str | None = None
+    resume: RewriteProgress | None = None
     stream: bool | None = None
 
     def proto(self) -> RewriteRequest:
@@ -162,9 +168,12 @@ class GenerateBody(SharedOptions):
         return self
 
     def request(
-        self, turns: list[Message], max_tokens: int | None, form: ResponseFormat | None
+        self,
+        messages: list[common_pb2.Message],
+        max_tokens: int | None,
+        form: ResponseFormat | None,
     ) -> GenerateRequest:
-        messages, model = [turn.proto() for turn in turns], (self.model or "").lower()
+        model = (self.model or "").lower()
         return GenerateRequest(
             messages=messages,
             level=self.level or _level_for(model, messages),
@@ -186,7 +195,7 @@ class ChatBody(GenerateBody):
     def proto(self) -> GenerateRequest:
         newer_limit = self.max_completion_tokens
         limit = self.max_tokens if newer_limit is None else newer_limit
-        return self.request(self.messages, limit, self.response_format)
+        return self.request([turn.proto() for turn in self.messages], limit, self.response_format)
 
 
 def model_name(request: GenerateRequest) -> str:

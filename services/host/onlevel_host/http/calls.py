@@ -1,29 +1,18 @@
-"""Handles one HTTP call: access checks, reading the body, responding, and client disconnects."""
+"""Handles one HTTP call: reading the body, responding, and client disconnects."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
-from dataclasses import dataclass
-from enum import StrEnum
 
 import orjson
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Message, Send
 
-from onlevel.errors import DeadlineExceeded, OnlevelError, Unavailable
-from onlevel_host.access import REQUEST_ID_HEADER, Gate, request_id
+from onlevel.errors import DeadlineExceeded, OnlevelError
+from onlevel_host.access import REQUEST_ID_HEADER, Gate
 from onlevel_host.http.errors import TooLarge, code_of, error_body, status_of
-from onlevel_host.http.origins import check_origin
-from onlevel_settings import Settings
+from onlevel_runtime.calls import current_call
 
 MAX_BODY_BYTES = 16 << 20
-
-
-class Phase(StrEnum):
-    LOADING = "loading"
-    READY = "ready"
-    DRAINING = "draining"
 
 
 class Call:
@@ -92,7 +81,7 @@ class Call:
             self._disconnect_watcher.cancel()
 
     async def _start(self, status: int, headers: list[tuple[bytes, bytes]]) -> None:
-        own_id = REQUEST_ID_HEADER.encode(), request_id.get().encode()
+        own_id = REQUEST_ID_HEADER.encode(), current_call().request_id.encode()
         headers = [*headers, own_id, (b"cache-control", b"no-store")]
         await self._write({"type": "http.response.start", "status": status, "headers": headers})
 
@@ -105,40 +94,3 @@ class Call:
             pass
         if handler_task:
             handler_task.cancel()
-
-
-@dataclass
-class Endpoint:
-    """The ASGI app for one route.
-
-    It replaces Starlette's request handling, which neither cancels a handler when its client
-    disconnects nor times out an idle client.
-    """
-
-    name: str
-    answer: Callable[[Call], Coroutine[None, None, None]]
-    settings: Settings
-    phase: Callable[[], Phase]
-
-    def __post_init__(self) -> None:
-        self._gate = Gate(self.settings)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        call = Call(Request(scope, receive), send, self._gate)
-        # The call runs in its own task, so that a disconnect can cancel it without uvicorn treating
-        # the cancellation as an application error.
-        with suppress(asyncio.CancelledError, DeadlineExceeded):
-            await asyncio.create_task(self._run(call))
-
-    async def _run(self, call: Call) -> None:
-        try:
-            with self._gate.call(self.name, call.request.headers):
-                if not (self.settings.api_key or self.settings.more_api_keys):
-                    check_origin(call.request.headers, self.settings.http_origins)
-                if self.phase() is Phase.DRAINING:
-                    raise Unavailable("the server is shutting down")
-                await self.answer(call)
-        except OnlevelError as error:
-            await call.fail(error)
-        finally:
-            call.stop_watching()

@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, for text. Nothing is stored, so each call has the whole conversation."""
+"""OpenAI's Responses API, for text."""
 
 import secrets
 import time
@@ -9,27 +9,26 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import BeforeValidator, Field
 
 from onlevel.errors import DeadlineExceeded, InvalidArgument, OnlevelError
+from onlevel.v1.common_pb2 import Message as Turn
 from onlevel.v1.orchestrator_pb2 import GenerateRequest, Reply
-from onlevel_host.http.bodies import Body, GenerateBody, Message, Part, ResponseFormat, model_name
+from onlevel_host.http.bodies import Body, GenerateBody, Message, ResponseFormat, model_name
 from onlevel_host.http.calls import Call
 from onlevel_host.http.errors import code_of
 from onlevel_host.http.native import as_json
+from onlevel_host.http.stored import store, stored
 from onlevel_orchestrator.options import MAX_MESSAGES
 from onlevel_orchestrator.service import Orchestrator
 
 Json: TypeAlias = dict[str, object]
 
-_NOT_STORED = "onlevel stores no responses; send the whole conversation, with store set to false"
 
-
-def _as_messages(given: object) -> object:
-    if isinstance(given, list) and any(_is_reference(item) for item in given):
-        raise InvalidArgument(f"input: {_NOT_STORED}")
+def _as_items(given: object) -> object:
     return [{"role": "user", "content": given}] if isinstance(given, str) else given
 
 
-def _is_reference(item: object) -> bool:
-    return isinstance(item, dict) and item.get("type") == "item_reference"
+class Reference(Body):
+    type: Literal["item_reference"]
+    id: str
 
 
 class TextOptions(Body):
@@ -38,23 +37,32 @@ class TextOptions(Body):
 
 class ResponsesBody(GenerateBody):
     input: Annotated[
-        list[Message], Field(max_length=MAX_MESSAGES, fail_fast=True), BeforeValidator(_as_messages)
+        list[Message | Reference],
+        Field(max_length=MAX_MESSAGES, fail_fast=True),
+        BeforeValidator(_as_items),
     ]
     instructions: str | None = None
     max_output_tokens: int | None = Field(None, ge=-1)
     text: TextOptions | None = None
     truncation: Literal["auto", "disabled"] | None = None
-    previous_response_id: object = None
-    conversation: object = None
+    previous_response_id: str | None = None
+    store: bool | None = None
+    conversation: None = None
     background: Literal[False] | None = None
 
-    def proto(self) -> GenerateRequest:
-        if self.previous_response_id or self.conversation:
-            raise InvalidArgument(f"previous_response_id, conversation: {_NOT_STORED}")
-        turns = self.input
+    def turns(self) -> list[Turn]:
+        """The conversation, without the instructions, which hold for one call only."""
+        previous = self.previous_response_id
+        turns = [*stored(previous, "previous_response_id")] if previous else []
+        for item in self.input:
+            turns += stored(item.id, "input") if isinstance(item, Reference) else [item.proto()]
+            if len(turns) > MAX_MESSAGES:
+                raise InvalidArgument(f"input: more than {MAX_MESSAGES:,} messages")
+        return turns
+
+    def proto(self, turns: list[Turn]) -> GenerateRequest:
         if self.instructions:
-            instructions = [Part(type="text", text=self.instructions)]
-            turns = [Message(role="system", content=instructions), *turns]
+            turns = [Turn(role="system", content=self.instructions), *turns]
         reply_format = self.text.format if self.text else None
         request = self.request(turns, self.max_output_tokens, reply_format)
         request.drop_oldest_turns |= self.truncation == "auto"
@@ -64,14 +72,15 @@ class ResponsesBody(GenerateBody):
 class _Response:
     """One response, as an object or as the events that build it."""
 
-    def __init__(self, call: Call, request: GenerateRequest) -> None:
+    def __init__(self, call: Call, request: GenerateRequest, is_stored: bool) -> None:
         self._call = call
         self._numbers = count()
+        self._id = f"resp_{secrets.token_hex(12)}"
         self._item_id = f"msg_{secrets.token_hex(12)}"
         self._place: Json = {"item_id": self._item_id, "output_index": 0, "content_index": 0}
         self.has_begun = False
         self._begun: Json = {
-            "id": f"resp_{secrets.token_hex(12)}",
+            "id": self._id,
             "object": "response",
             "created_at": int(time.time()),
             "model": model_name(request),
@@ -79,11 +88,16 @@ class _Response:
             "output": [],
             "error": None,
             "incomplete_details": None,
-            "store": False,
+            "store": is_stored,
             "tools": [],
             "tool_choice": "none",
             "parallel_tool_calls": False,
         }
+
+    def keep(self, turns: list[Turn], reply: Reply) -> None:
+        answer = Turn(role="assistant", content=reply.text)
+        store(self._item_id, [answer])
+        store(self._id, [*turns, answer])
 
     def finished(self, reply: Reply) -> Json:
         is_cut = reply.finish_reason == "length"
@@ -136,8 +150,9 @@ class _Response:
 
 async def respond(orchestrator: Orchestrator, call: Call) -> None:
     body = ResponsesBody.parse(await call.body())
-    request = body.proto()
-    response = _Response(call, request)
+    turns, is_stored = body.turns(), body.store is not False
+    request = body.proto(turns)
+    response = _Response(call, request, is_stored)
     try:
         async with aclosing(orchestrator.generate(request)) as pieces:
             async for piece in pieces:
@@ -147,6 +162,8 @@ async def respond(orchestrator: Orchestrator, call: Call) -> None:
         if response.has_begun and not isinstance(error, DeadlineExceeded):
             await response.send_failure(error)
         raise
+    if is_stored:
+        response.keep(turns, piece.reply)
     if body.stream:
         await response.send_end(piece.reply)
     else:
