@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The tested torch. The package itself takes newer ones too.
+# The tested torch. The package takes newer ones too, and an installed vLLM keeps its own.
 TORCH ?= torch==2.13.0
 QUESTION ?= Why do volcanoes erupt?
 GENERATED ?= clients/python
@@ -12,7 +12,8 @@ dev: .venv/installed-dev
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --disable-pip-version-check $(TORCH) --editable .
+	$(BIN)/pip install --disable-pip-version-check --editable . \
+	  $$($(BIN)/pip show vllm >/dev/null 2>&1 || echo '$(TORCH)')
 	touch $@
 
 .venv/installed-dev: .venv/installed

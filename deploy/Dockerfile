@@ -4,7 +4,11 @@ FROM python:3.11.13-bookworm
 
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 
-# CUDA's libraries come with these wheels; the host supplies only the driver.
+# CUDA 13.0's libraries come with these wheels. The host supplies NVIDIA's driver, 580 or newer.
+# GKE mounts it at /usr/local/nvidia, where the dynamic linker would not look.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib \
+    PATH=$PATH:/usr/local/nvidia/bin \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY deploy/requirements.txt /opt/onlevel/requirements.txt
 RUN pip install --requirement /opt/onlevel/requirements.txt
 RUN --mount=type=bind,target=/source \

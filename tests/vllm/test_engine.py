@@ -178,15 +178,19 @@ async def test_a_real_model_writes_the_same_replies_until_a_rank_dies():
                 await asyncio.wait_for(attempt, timeout=60)
 
 
-def test_a_server_replies_over_grpc_and_exits_when_an_idle_rank_dies(tiny_model):
+def test_a_server_keeps_its_ranks_on_loopback_and_exits_when_an_idle_rank_dies(tiny_model):
     llm = json.dumps(
         {"engine": "vllm", "tensor_parallel": 2, "vllm": ON_CPU, "max_context_tokens": 1024}
     )
-    with serving("--model", tiny_model, ONLEVEL_LLM=llm) as server:
+    elsewhere = {"VLLM_HOST_IP": "0.0.0.0", "GLOO_SOCKET_IFNAME": "eth0"}
+    with serving("--model", tiny_model, ONLEVEL_LLM=llm, **elsewhere) as server:
         wait_until(lambda: server.log("serving") or server.process.poll(), timeout=400)
         assert Client(server.address).generate("Hi", "A1", max_tokens=5).completion_tokens == 5
         children = psutil.Process(server.process.pid).children()
         doomed, other = (child for child in children if "Worker" in child.cmdline()[0])
+        listening = [s for s in psutil.net_connections("tcp") if s.status == psutil.CONN_LISTEN]
+        assert any(each.pid == doomed.pid for each in listening)
+        assert {each.laddr.ip.removeprefix("::ffff:") for each in listening} == {"127.0.0.1"}
         doomed.kill()
         assert server.process.wait(timeout=90) != 0
         assert "vLLM has stopped" in server.log_file.read_text()

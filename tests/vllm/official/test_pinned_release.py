@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from prometheus_client import REGISTRY
 from vllm.platforms import current_platform
 from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager
 from vllm.v1.executor import Executor
@@ -57,6 +58,12 @@ def test_a_six_gpu_profile_passes_its_validation_and_fits(qwen, name, ranks):
     parallel = validate(qwen, settings).parallel_config
     assert (parallel.tensor_parallel_size, parallel.pipeline_parallel_size) == ranks
     assert parallel.use_ray
+
+
+def test_it_leaves_part_of_the_gpu_to_the_predictor(qwen):
+    cache = validate(qwen, LlmSettings()).cache_config
+    cache.enable_extensible_kv_cache = True  # As on CUDA, where the default is the whole GPU.
+    assert cache.resolved_gpu_memory_utilization == 0.92
 
 
 def test_five_way_tensor_parallelism_fails_the_same_validation(qwen):
@@ -135,7 +142,9 @@ async def test_its_scheduler_takes_the_tokens_that_we_choose(qwen, layout, monke
             assert [top.token_ids for _, top in exchanges] == [fingerprint(q) for q, _ in exchanges]
         return [batch for batch in batches if batch]
 
+    counted = REGISTRY.get_sample_value("onlevel:iteration_tokens_total_sum")
     assert await eight_streams(10, steps=20, rewinds=0) == [[10] * 8] + [[1] * 8] * 19
+    assert REGISTRY.get_sample_value("onlevel:iteration_tokens_total_sum") - counted == 29 * 8
     # Within a block, taking tokens back computes only the one that replaces them.
     assert await eight_streams(9, steps=6, rewinds=0.3) == [[9] * 8] + [[1] * 8] * 5
     # These overflow the cache's 512 tokens.

@@ -13,7 +13,7 @@ from onlevel_runtime.models import choose_device
 from onlevel_settings.llm import LlmSettings
 
 GIB = 1 << 30
-# The rest goes to activations, CUDA graphs and the driver.
+# The rest goes to activations, CUDA graphs, the driver and a predictor on the same GPU.
 USABLE_SHARE = 0.92
 MOST_GPUS_SUGGESTED = 16
 SUGGESTIONS = 6

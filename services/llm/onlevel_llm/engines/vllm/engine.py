@@ -1,12 +1,13 @@
 """Starts vLLM from onlevel's settings."""
 
 import os
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from onlevel.errors import FailedPrecondition
 from onlevel_llm.batched_engine import MAX_TOP_K, BatchedEngine
-from onlevel_llm.engines.layout import check_layout
+from onlevel_llm.engines.layout import USABLE_SHARE, check_layout
 from onlevel_llm.hf_tokenizer import HfTokenizer
 from onlevel_llm.hub import announce_download
 from onlevel_llm.local_model import LocalModel
@@ -20,6 +21,8 @@ def engine_arguments(name: str, settings: LlmSettings) -> dict[str, Any]:
     """vLLM's `EngineArgs` for these settings."""
     longest = settings.max_context_tokens or PROMPT_PIECE_TOKENS
     defaults = {
+        # Left to itself vLLM takes the whole GPU, which the predictor may share.
+        "gpu_memory_utilization": USABLE_SHARE,
         "enable_prefix_caching": True,
         "long_prefill_token_threshold": min(PROMPT_PIECE_TOKENS, longest),
         "disable_log_stats": True,
@@ -60,6 +63,8 @@ def start(name: str, settings: LlmSettings) -> BatchedEngine:
     os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")  # gRPC can't be forked.
     os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+    if arguments.get("distributed_executor_backend") != "ray" and arguments.get("nnodes", 1) == 1:
+        _keep_ranks_on_loopback()
     try:
         from onlevel_llm.engines.vllm.sessions import VllmRunner
     except ImportError as error:
@@ -72,3 +77,14 @@ def start(name: str, settings: LlmSettings) -> BatchedEngine:
     except Exception as error:
         raise FailedPrecondition(f"vLLM can't start: {' '.join(str(error).split())}") from error
     return BatchedEngine(runner, thread)
+
+
+def _keep_ranks_on_loopback() -> None:
+    """Gloo, NCCL and vLLM's queues take no key, and would listen on the machine's own address.
+
+    GPU images often set these variables for training across machines, so they are overwritten.
+    """
+    loopback = socket.if_indextoname(1)
+    os.environ.update(
+        VLLM_HOST_IP="127.0.0.1", GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback
+    )

@@ -8,8 +8,9 @@ soon as the first stream answers, which splits the batch. Here the caller says w
 import copy
 import logging
 import uuid
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from vllm.inputs import tokens_input
@@ -17,6 +18,7 @@ from vllm.sampling_params import RequestOutputKind
 
 from onlevel.errors import Unavailable
 from onlevel_llm.batched_engine import MAX_TOP_K, Query, TopK
+from onlevel_runtime import metrics
 from onlevel_runtime.prefixes import shared_length
 from vllm import EngineArgs, LLMEngine, SamplingParams
 
@@ -45,12 +47,14 @@ class VllmRunner:
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         self.vllm = LLMEngine.from_engine_args(EngineArgs(**arguments))
+        self._scheduler = self.vllm.engine_core.engine_core.scheduler
+        self._scheduler.schedule = partial(_counted, self._scheduler.schedule)
         model = self.vllm.model_config
         self.context_tokens: int = model.max_model_len
         self.vocabulary_size: int = model.get_vocab_size()
         # vLLM makes room by preempting running requests, but never a paused session. So sessions
         # are admitted as if every group of layers kept every token, which is the most they take.
-        cache = self.vllm.engine_core.engine_core.scheduler.kv_cache_config
+        cache = self._scheduler.kv_cache_config
         groups = len(cache.kv_cache_groups)
         self.kv_block_tokens: int = self.vllm.vllm_config.cache_config.block_size
         # vLLM keeps one block for itself.
@@ -114,7 +118,7 @@ class VllmRunner:
         """Cuts a paused session to `length` tokens, if it can. vLLM has no call for this."""
         if length == len(session.token_ids):
             return True
-        scheduler = self.vllm.engine_core.engine_core.scheduler
+        scheduler = self._scheduler
         # A full block is in the prefix cache, where other sessions may be reading it.
         shared = len(session.token_ids) // scheduler.hash_block_size * scheduler.hash_block_size
         if length < max(shared, 1) or self._forgets:
@@ -137,3 +141,11 @@ class VllmRunner:
         twin.prompt_token_ids = list(token_ids)
         self.vllm.output_processor.add_request(twin, None)
         self.vllm.engine_core.add_request(request)
+
+
+def _counted(schedule: Callable[..., Any], *arguments: object) -> Any:
+    """Only vLLM's scheduler knows how many tokens a step computes."""
+    plan = schedule(*arguments)
+    if plan.total_num_scheduled_tokens:
+        metrics.llm_batch_tokens.observe(plan.total_num_scheduled_tokens)
+    return plan
