@@ -39,15 +39,13 @@ def start(
 ) -> None:
     """Start the cluster, and wait until it serves."""
     from onlevel_cluster import joining, local
-    from onlevel_cluster.profile import load_profile
-    from onlevel_host.access import Gate
+    from onlevel_cluster.release import Source
 
     llm = {"model": model, "remote_model": remote_model}
-    chosen = load_profile(profile, host=host, port=port, http_port=http_port, llm=llm)
-    settings = chosen.settings
-    Gate(settings)
+    given = {"host": host, "port": port, "http_port": http_port, "llm": llm}
+    release = Source(profile, given, on_one_machine=not ray_address).read()
+    chosen, settings = release.profile, release.profile.settings
     if not ray_address:
-        chosen.keep_on_one_machine()
         local.check_not_running()
         local.check_free(settings.host, settings.port, chosen.http_port)
     joining.prepare(ray_address)
@@ -61,21 +59,66 @@ def start(
     with ExitStack() as undo:
         if ray_address:
             undo.enter_context(joining.joined(ray_address))
-            control.check_vacant(chosen)
-            undo.callback(control.remove)
-            control.deploy(chosen, _tell)
+            with control.exclusive():
+                control.check_vacant(chosen)
+                if control.has_one_gpu_node(chosen):
+                    release = Source(profile, given, on_one_machine=True).read()
+                undo.callback(control.remove)
+                control.deploy(release, _tell)
         else:
             local.start_head()
             undo.callback(local.stop_head)
-            with joining.joined(None):
+            with joining.joined(None), control.exclusive():
                 control.check_room(chosen)
-                control.deploy(chosen, _tell)
+                control.deploy(release, _tell)
         typer.echo(f"gRPC at {settings.host}:{settings.port}, HTTP at port {chosen.http_port}")
         if not foreground:
             undo.pop_all()
         with suppress(KeyboardInterrupt):
             while foreground and (ray_address or local.head()):
                 time.sleep(1)
+
+
+@app.command()
+def apply(
+    profile: Annotated[
+        str | None, typer.Argument(help="Default: the profile in use, read again.")
+    ] = None,
+    model: flags.Model = None,
+    remote_model: flags.RemoteModel = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")] = False,
+    allow_unset: Annotated[
+        bool, typer.Option("--allow-unset", help="Go without ONLEVEL_* variables that it ran with.")
+    ] = False,
+    ray_address: RayAddress = None,
+) -> None:
+    """Change settings, keys or models while it serves. Earlier flags stay in force."""
+    from onlevel_cluster import joining
+
+    joining.prepare(ray_address)
+    from onlevel_cluster import control
+    from onlevel_cluster.rollout import Rollout
+    from onlevel_llm.loading import check_model
+
+    with joining.joined(ray_address), control.exclusive():
+        old = control.current()
+        source = old.source.again(profile, model, remote_model, allow_unset)
+        new = source.read().succeeding(old)
+        replaced = new.replaces(old)
+        typer.echo(f"changed: {', '.join(new.changes_from(old)) or 'nothing'}")
+        typer.echo(f"replicas to replace: {', '.join(replaced) or 'none'}")
+        if "llm" in replaced:
+            check_model(new.profile.settings.llm.models["en"], new.profile.settings.llm)
+        if not dry_run:
+            # A command that was killed may have left replicas of a release that never took over.
+            control.remove(keep=old.apps.values())
+        rollout = Rollout(old, new, _tell)
+        if not ray_address:
+            control.check_room(new.profile)
+            rollout.check_room()
+        if not dry_run:
+            rollout.run()
+            typer.echo("applied")
 
 
 @app.command()
@@ -117,12 +160,14 @@ def scale(
     joining.prepare(ray_address)
     from onlevel_cluster import control
 
-    with joining.joined(ray_address):
-        profile = control.scaled(service, least, most)
+    with joining.joined(ray_address), control.exclusive():
+        release = control.current()
+        wants = release.profile.replicas[service]
+        wants.min, wants.max = least, most
         if not ray_address:
-            control.check_room(profile)
-        control.scale(service, profile)
-        control.wait_until_settled(profile, _tell)
+            control.check_room(release.profile)
+        control.adopt(release)
+        control.wait_until_settled(release, _tell)
         typer.echo(f"{service}: {len(control.status()[service].running)} running")
 
 

@@ -1,25 +1,31 @@
 """Deploys, shows, scales and removes onlevel on the Ray cluster that this process has joined."""
 
+import re
 import time
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import ray
 from ray import serve
-from ray.exceptions import RayTaskError
+from ray.exceptions import ActorAlreadyExistsError, RayTaskError
 from ray.serve.schema import ApplicationStatus
 
 from onlevel.errors import FailedPrecondition
-from onlevel_cluster import controller, local
-from onlevel_cluster.app import ON_HEAD_NODE, app_config, store_profile, stored_profile
-from onlevel_cluster.controller import APPS, RunningReplica
+from onlevel_cluster import controller, local, store
+from onlevel_cluster.app import ON_HEAD_NODE, app_config
+from onlevel_cluster.controller import RunningReplica
 from onlevel_cluster.profile import SERVICES, Profile, Service
+from onlevel_cluster.release import APPS, Release
 
 POLL_S = 0.5
 
+Report: TypeAlias = Callable[[str], None]
 
-@dataclass(frozen=True)
+
+@dataclass
 class ServiceStatus:
     status: str
     message: str
@@ -27,48 +33,77 @@ class ServiceStatus:
     """How many replicas are starting, running, stopping and so on."""
     running: list[RunningReplica]
 
+    @property
+    def count(self) -> int:
+        return sum(self.states.values())
 
-def deploy(profile: Profile, report: Callable[[str], None]) -> None:
+
+class _Lock:
+    """Holding this actor's name is the lock. Ray frees it even if the command is killed."""
+
+
+@contextmanager
+def exclusive() -> Iterator[None]:
+    """Lets one command at a time change the cluster."""
+    actor: Any = ray.remote(num_cpus=0)(_Lock)
+    try:
+        lock = actor.options(name="lock", namespace="onlevel").remote()
+    except ActorAlreadyExistsError:
+        raise FailedPrecondition("another `onlevel cluster` command is changing it") from None
+    try:
+        yield
+    finally:
+        ray.kill(lock)
+
+
+def deploy(release: Release, report: Report) -> None:
     serve.start(proxy_location="Disabled")
-    store_profile(profile)
-    controller.apply({service: app_config(service, profile.replicas[service]) for service in APPS})
-    wait_until_settled(profile, report)
+    for app in release.apps.values():
+        store.save(app, release)
+    adopt(release)
+    wait_until_settled(release, report)
 
 
-def status() -> dict[Service, ServiceStatus]:
-    """Empty when onlevel is not deployed."""
-    apps = serve.status().applications
-    running = controller.running_replicas() if apps else {}
-    statuses = {}
-    for service, name in APPS.items():
-        if app := apps.get(name):
-            deployment = app.deployments.get(service)
-            statuses[service] = ServiceStatus(
-                status=app.status.value,
-                message=(deployment and deployment.message) or app.message,
-                states=deployment.replica_states if deployment else {},
-                running=running[service],
-            )
-    return statuses
+def adopt(release: Release) -> None:
+    """Makes this the current release, and gives each of its services its bounds."""
+    store.save(store.CURRENT, release)
+    controller.apply({release.apps[each]: app_config(each, release) for each in SERVICES})
 
 
-def scaled(service: Service, least: int, most: int) -> Profile:
-    """The deployed profile, with new minimum and maximum replica counts for one service."""
-    config = controller.app_configs().get(APPS[service])
-    if not config or "profile" in config.args:
+def current() -> Release:
+    if not (store.has(store.CURRENT) and status()):
         raise FailedPrecondition(
             "`onlevel cluster start` deployed nothing here; under KubeRay, edit the RayService"
         )
-    profile = stored_profile()
-    profile.replicas[service].min, profile.replicas[service].max = least, most
-    return profile
+    return store.load(store.CURRENT)
 
 
-def scale(service: Service, profile: Profile) -> None:
-    store_profile(profile)
-    config = controller.app_configs()[APPS[service]]
-    config.deployments = app_config(service, profile.replicas[service]).deployments
-    controller.apply({service: config})
+def app_statuses() -> dict[str, ServiceStatus]:
+    """By application. A service has two while `apply` replaces it."""
+    apps = {name: app for name, app in serve.status().applications.items() if _service_of(name)}
+    running, statuses = controller.running_replicas(apps) if apps else {}, {}
+    for name, app in apps.items():
+        deployment = next(iter(app.deployments.values()), None)
+        statuses[name] = ServiceStatus(
+            status=app.status.value,
+            message=(deployment and deployment.message) or app.message,
+            states=deployment.replica_states if deployment else {},
+            running=running.get(name, []),
+        )
+    return statuses
+
+
+def status() -> dict[Service, ServiceStatus]:
+    """By service. It is empty when onlevel is not deployed."""
+    by_app, statuses = app_statuses(), dict[Service, ServiceStatus]()
+    for service in SERVICES:
+        if apps := [now for name, now in by_app.items() if _service_of(name) == service]:
+            states = sum((Counter(app.states) for app in apps), Counter[Any]())
+            running = [replica for app in apps for replica in app.running]
+            statuses[service] = ServiceStatus(
+                apps[-1].status, apps[-1].message, {**states}, running
+            )
+    return statuses
 
 
 def check_vacant(profile: Profile) -> None:
@@ -82,52 +117,73 @@ def check_vacant(profile: Profile) -> None:
         raise FailedPrecondition(f"on the head node: {error.cause}") from None
 
 
+def has_one_gpu_node(profile: Profile) -> bool:
+    """Whether all of the cluster's GPUs are on one node, and are enough for an LLM replica."""
+    gpus = [node["Resources"].get("GPU", 0) for node in ray.nodes() if node["Alive"]]
+    return bool(sum(gpus) == max(gpus) >= profile.reserved("llm")["GPU"])
+
+
 def check_room(profile: Profile) -> None:
     """Raises if the cluster has too few GPUs or CPUs for the minimum replica counts.
 
     This is for a cluster that cannot add nodes, where Serve would wait for resources for ever.
     """
-    for resource, field in [("GPU", "gpus"), ("CPU", "cpus")]:
-        needed = sum(
-            wants.min * getattr(wants, field) * (profile.ranks(service) if field == "gpus" else 1)
-            for service, wants in profile.replicas.items()
-        )
+    for resource in ("GPU", "CPU"):
+        needed = sum(profile.replicas[s].min * profile.reserved(s)[resource] for s in SERVICES)
         if round(needed, 4) > (held := ray.cluster_resources().get(resource, 0)):
             raise FailedPrecondition(
                 f"these replicas need {needed:g} {resource}s, and this machine has {held:g}"
             )
 
 
-def wait_until_settled(profile: Profile, report: Callable[[str], None]) -> None:
+def wait_until_settled(release: Release, report: Report) -> None:
     """Waits until each service's replica count is within its bounds and all of them are running."""
+    wanted = release.profile.replicas
+    wait_for({release.apps[s]: range(wanted[s].min, wanted[s].max + 1) for s in SERVICES}, report)
+
+
+def wait_for(counts: dict[str, range], report: Report, *, strict: bool = False) -> None:
+    """Waits until each application has one of the given replica counts, all of them running.
+
+    Serve retries a replica that fails to start, and for ever once another runs. With `strict`, the
+    first such failure raises.
+    """
     reported = set()
     while True:
-        statuses, settled = status(), 0
-        if len(statuses) < len(SERVICES):
-            raise FailedPrecondition("the cluster was stopped")
-        for service, now in statuses.items():
-            if now.status == ApplicationStatus.DEPLOY_FAILED:
+        statuses, settled = app_statuses(), 0
+        for app, wanted in counts.items():
+            now = statuses.get(app)
+            if not now or now.status == ApplicationStatus.DELETING:
+                raise FailedPrecondition("the cluster was stopped")
+            if now.count in wanted and now.count == len(now.running):
+                settled += 1
+            elif now.status == ApplicationStatus.DEPLOY_FAILED or (
+                strict and "failed to start" in now.message
+            ):
                 # The message is a traceback, and its last line gives the cause.
                 cause = now.message.strip().splitlines()[-1].removeprefix("onlevel.errors.")
-                raise FailedPrecondition(f"the {service} can't start: {cause}")
-            if "to be scheduled" in now.message and now.message not in reported:
+                raise FailedPrecondition(f"the {_service_of(app)} can't start: {cause}")
+            elif "to be scheduled" in now.message and now.message not in reported:
                 reported.add(now.message)
                 report(now.message)
-            wants, count = profile.replicas[service], len(now.running)
-            settled += wants.min <= count <= wants.max and count == sum(now.states.values())
-        if settled == len(SERVICES):
+        if settled == len(counts):
             return
         time.sleep(POLL_S)
 
 
-def remove() -> None:
+def remove(keep: Collection[str] = ()) -> None:
     """Removes the orchestrators first, as their open replies need the other services to finish."""
-    _remove(["orchestrator"])
-    _remove(["llm", "predictor"])
+    for services in [{"orchestrator"}, {"llm", "predictor"}]:
+        while going := {
+            app: now.status
+            for app, now in app_statuses().items()
+            if _service_of(app) in services and app not in keep
+        }:
+            if set(going.values()) != {ApplicationStatus.DELETING.value}:
+                controller.apply(dict.fromkeys(going))
+            time.sleep(POLL_S)
+    store.forget_all_but(keep)
 
 
-def _remove(services: Iterable[Service]) -> None:
-    if deployed := status().keys() & services:
-        controller.apply(dict.fromkeys(deployed))
-    while status().keys() & deployed:
-        time.sleep(POLL_S)
+def _service_of(app: str) -> Service | None:
+    return next((s for s in SERVICES if re.fullmatch(f"{APPS[s]}(-[0-9a-f]{{6}})?", app)), None)

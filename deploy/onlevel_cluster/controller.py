@@ -3,60 +3,81 @@
 The public way is the dashboard's REST API, and a local cluster runs no dashboard.
 """
 
+import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import ray
 from ray import serve
+from ray.serve._private.common import DeploymentID, DeploymentTargetInfo, RunningReplicaInfo
+from ray.serve._private.long_poll import LongPollClient, LongPollNamespace
 from ray.serve.context import _get_global_client
 from ray.serve.schema import ServeApplicationSchema, ServeDeploySchema
 
-from onlevel_cluster.profile import SERVICES, Service
-
-APPS: dict[Service, str] = {service: f"onlevel-{service}" for service in SERVICES}
+from onlevel_cluster.profile import Service
 
 
 @dataclass(frozen=True)
 class RunningReplica:
+    """A replica that accepts new calls: loaded, healthy and not draining."""
+
     id: str
     address: str
     pid: int
     gpus: list[str]
 
 
-def running_replicas() -> dict[Service, list[RunningReplica]]:
-    """The replicas that accept new calls: loaded, healthy and not draining."""
-    deployments = _call_controller("_all_running_replicas")
-    by_app = {deployment.app_name: replicas for deployment, replicas in deployments.items()}
+class ReplicaWatch:
+    """Follows the running replicas of some applications, from inside a replica.
+
+    A restarted controller lists no replicas until it has found them again. It holds back its
+    notifications until then, so the last known replicas stay in use.
+    """
+
+    def __init__(self, apps: dict[Service, str]) -> None:
+        self.running: dict[Service, list[RunningReplica]] = {service: [] for service in apps}
+        listeners: Any = {
+            (LongPollNamespace.DEPLOYMENT_TARGETS, DeploymentID(service, app)): partial(
+                self._update, service
+            )
+            for service, app in apps.items()
+        }
+        name = serve.get_replica_context().replica_tag
+        self._client = LongPollClient(_controller(), listeners, asyncio.get_running_loop(), name)
+
+    def _update(self, service: Service, targets: DeploymentTargetInfo) -> None:
+        self.running[service] = _described(targets.running_replicas)
+
+
+def running_replicas(apps: Collection[str]) -> dict[str, list[RunningReplica]]:
+    deployments = ray.get(_controller()._all_running_replicas.remote())
     return {
-        service: [
-            RunningReplica(replica.replica_id.unique_id, **replica.replica_metadata)
-            for replica in by_app.get(app, [])
-        ]
-        for service, app in APPS.items()
+        deployment.app_name: _described(replicas)
+        for deployment, replicas in deployments.items()
+        if deployment.app_name in apps
     }
 
 
-def app_configs() -> dict[str, ServeApplicationSchema]:
-    live = serve.status().applications
-    configs = _call_controller("get_app_configs") if live else {}
-    return {name: config for name, config in configs.items() if name in live}
-
-
-def apply(changes: dict[Service, ServeApplicationSchema | None]) -> None:
-    """Deploys or updates each given service, or deletes it if its config is None.
+def apply(changes: dict[str, ServeApplicationSchema | None]) -> None:
+    """Deploys or updates each given application, or deletes it if its config is None.
 
     Serve deletes applications that a new config omits, so the other applications' configs are sent
     again unchanged.
     """
-    apps = {**app_configs(), **{APPS[service]: app for service, app in changes.items()}}
+    status, configs = serve.status(), ray.get(_controller().get_app_configs.remote())
+    apps = {name: app for name, app in configs.items() if name in status.applications} | changes
     config = ServeDeploySchema(
-        applications=[app for app in apps.values() if app],
-        target_capacity=serve.status().target_capacity,
+        applications=[app for app in apps.values() if app], target_capacity=status.target_capacity
     )
-    _call_controller("apply_config", config)
+    ray.get(_controller().apply_config.remote(config))
 
 
-def _call_controller(method: str, *arguments: object) -> Any:
+def _described(replicas: list[RunningReplicaInfo]) -> list[RunningReplica]:
+    return [RunningReplica(each.replica_id.unique_id, **each.replica_metadata) for each in replicas]
+
+
+def _controller() -> Any:
     client: Any = _get_global_client()
-    return ray.get(getattr(client._controller, method).remote(*arguments))
+    return client._controller

@@ -16,6 +16,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
+from filelock import FileLock
 
 from onlevel.errors import FailedPrecondition
 
@@ -76,6 +77,13 @@ def check_free(host: str, *ports: int) -> None:
 def start_head() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     FOLDER.chmod(0o700)
+    # Of two commands at once, the second waits here, and then finds the first one's head.
+    with FileLock(FOLDER / "start.lock"):
+        check_not_running()
+        _launch_head()
+
+
+def _launch_head() -> None:
     HEAD_FILE.unlink(missing_ok=True)
     _TOKEN_FILE.write_text(secrets.token_hex(32))
     # Without this file in its home folder, Ray probes the clouds' metadata addresses.
@@ -121,9 +129,6 @@ def _head_environment() -> dict[str, str]:
         # A local cluster runs no Ray tasks, so prestarting a worker for each core would be wasted.
         "RAY_enable_worker_prestart": "0",
         "RAY_prestart_worker_first_driver": "0",
-        "VLLM_HOST_IP": "127.0.0.1",
-        "NCCL_SOCKET_IFNAME": "lo",
-        "GLOO_SOCKET_IFNAME": "lo",
     }
     inherited = {name: value for name, value in os.environ.items() if name != "RAY_AUTH_TOKEN"}
     return defaults | inherited | RAY_ENVIRONMENT | {"HOME": str(FOLDER)}

@@ -67,6 +67,11 @@ class Profile(BaseModel):
         llm = self.settings.llm
         return llm.tensor_parallel * llm.pipeline_parallel if service == "llm" else 1
 
+    def reserved(self, service: Service) -> dict[str, float]:
+        """What one replica takes of Ray's resources."""
+        wants = self.replicas[service]
+        return {"GPU": wants.gpus * self.ranks(service), "CPU": wants.cpus}
+
 
 def load_profile(name: str, **flags: Any) -> Profile:
     """A shipped profile or a file. Flags, the environment and the settings file override it."""
@@ -83,8 +88,6 @@ def load_profile(name: str, **flags: Any) -> Profile:
         raise InvalidArgument("port, http_port: the orchestrators share them, so neither can be 0")
     if settings.llm_address or settings.predictor_address:
         raise InvalidArgument("llm_address, predictor_address: a cluster finds its own replicas")
-    if settings.more_api_keys and not settings.api_key:
-        raise InvalidArgument("api_key: the replicas need it to call each other")
     for service in SERVICES:
         profile.replicas.setdefault(service, Replicas())
     return profile

@@ -6,18 +6,18 @@ Serve.
 
 import asyncio
 import os
-from contextlib import suppress
 from typing import Any, ClassVar
 
 import ray
 from prometheus_client import Metric
-from ray.exceptions import RayError
-from ray.serve.exceptions import RayServeException
+from ray import serve
 
-from onlevel_cluster.controller import running_replicas
+from onlevel.errors import FailedPrecondition, OnlevelError
+from onlevel_cluster import store
+from onlevel_cluster.controller import ReplicaWatch
 from onlevel_cluster.load import LOAD, TimedPredictor
 from onlevel_cluster.metrics import ClusterCollector, own_metrics
-from onlevel_cluster.profile import Profile
+from onlevel_cluster.release import ORCHESTRATORS_ONLY, Release
 from onlevel_host.assembly import Services
 from onlevel_host.grpc_server import Role
 from onlevel_host.logs import log_as_json
@@ -25,9 +25,12 @@ from onlevel_host.remote import RemoteLlm, RemotePredictor
 from onlevel_host.server import Server, warm_up
 from onlevel_llm.service import LlmService
 from onlevel_meter.levels import Language
+from onlevel_runtime.progress import progress
 from onlevel_settings import Settings
 
-DISCOVERY_INTERVAL_S = 0.5
+DISCOVERY_INTERVAL_S = 0.2
+# A model whose step has taken this long has hung, and only a new process helps.
+HUNG_STEP_S = 300
 
 
 class Replica:
@@ -35,46 +38,69 @@ class Replica:
 
     role: ClassVar[Role]
 
-    async def __init__(self, profile: Profile) -> None:  # type: ignore[misc]
+    async def __init__(self) -> None:  # type: ignore[misc]
         log_as_json()
-        self._profile = profile
-        self._services = Services(self._settings(profile.settings))
         self._server: Server | None = None
+        self._draining: list[asyncio.Task[None]] = []
+        self._release = _stored_release()
+        self._services = Services(self._settings(self._release.profile.settings))
         await self._prepare()
-        await self._listen()
+        self._server = await self._listen(self._services)
 
     def record_replica_metadata(self) -> dict[str, Any]:
-        gpus = ray.get_runtime_context().get_accelerator_ids().get("GPU", [])
         address = self._server and self._server.grpc.address
-        return {"address": address, "pid": os.getpid(), "gpus": gpus}
+        return {"address": address, "pid": os.getpid(), "gpus": _gpus()}
 
     async def record_autoscaling_stats(self) -> dict[str, float]:
         return {LOAD: self._load()}
 
-    async def metrics(self) -> list[Metric]:
+    async def check_health(self) -> None:
+        if progress.longest_step_s > HUNG_STEP_S:
+            raise RuntimeError(f"a step of the model has taken over {HUNG_STEP_S} s")
+
+    async def metrics(self) -> dict[str, list[Metric]]:
         return own_metrics()
+
+    async def reload(self) -> str | None:
+        """Serves the loaded model with the stored settings, on the same port. Returns any error."""
+        assert self._server
+        port = int(self._server.grpc.address.rpartition(":")[2])
+        services = Services(self._settings(_stored_release().profile.settings, port))
+        setattr(services, self.role, getattr(self._services, self.role))
+        try:
+            old, self._server = self._server, await self._listen(services)
+        except (OnlevelError, OSError) as error:
+            return str(error)
+        self._draining.append(asyncio.create_task(old.stop()))
+        return None
 
     async def __del__(self) -> None:
         """Serve awaits this before it ends the process."""
         if self._server:
-            await self._server.stop()
+            await asyncio.gather(self._server.stop(), *self._draining)
 
-    def _settings(self, settings: Settings) -> Settings:
-        """Listens on any free port of the node's address, which is loopback in a local cluster.
+    def _settings(self, settings: Settings, port: int = 0) -> Settings:
+        """Listens on the node's address, which is loopback in a local cluster.
 
         TLS is off unless `tls_trust` is set, because the orchestrators would not connect with it.
         """
+        unused = {
+            name: field.get_default(call_default_factory=True)
+            for name, field in Settings.model_fields.items()
+            if name in ORCHESTRATORS_ONLY
+        }
         plain = {} if settings.tls_trust else {"tls_certificate": None, "tls_private_key": None}
-        own = {"host": ray.util.get_node_ip_address(), "port": 0}
-        return settings.model_copy(update=own | plain)
+        own = {"host": ray.util.get_node_ip_address(), "port": port, "share_ports": True}
+        return _with_cluster_key(settings.model_copy(update=unused | own | plain))
 
     async def _prepare(self) -> None:
         await warm_up(self._services, self.role)
 
-    async def _listen(self) -> None:
-        self._server = Server(self._services, self.role, http_port=None)
-        await self._server.start()
-        await self._server.set_ready(True)
+    async def _listen(self, services: Services) -> Server:
+        server = Server(services, self.role, http_port=None)
+        await server.start()
+        await server.set_ready(True)
+        return server
 
     def _load(self) -> float:
         raise NotImplementedError
@@ -86,8 +112,10 @@ class LlmReplica(Replica):
     async def check_health(self) -> None:
         if failure := self._llm.failure:
             raise RuntimeError(failure)
+        await super().check_health()
 
     async def _prepare(self) -> None:
+        _check_gpus()
         self._llm = self._services.llm = LlmService(self._services.settings.llm)
         await self._llm.load(Language.ENGLISH)
         await super()._prepare()
@@ -100,6 +128,7 @@ class PredictorReplica(Replica):
     role = Role.PREDICTOR
 
     async def _prepare(self) -> None:
+        _check_gpus()
         await super()._prepare()
         self._timed = TimedPredictor(self._services.predictor)
         self._services.predictor = self._timed  # type: ignore[assignment]
@@ -122,35 +151,61 @@ class OrchestratorReplica(Replica):
             self._discovery.cancel()
         await super().__del__()
 
-    def _settings(self, settings: Settings) -> Settings:
+    def _settings(self, settings: Settings, port: int = 0) -> Settings:
         return settings.model_copy(update={"share_ports": True})
 
     async def _prepare(self) -> None:
-        services = self._services
-        self._llm = services.llm = RemoteLlm("", services.settings)
-        self._predictor = services.predictor = RemotePredictor("", services.settings)
-        services.collector = ClusterCollector()
+        services, inward = self._services, _with_cluster_key(self._services.settings)
+        self._llm = services.llm = RemoteLlm("", inward)
+        self._predictor = services.predictor = RemotePredictor("", inward)
+        self._watch = ReplicaWatch(self._release.apps)
+        services.collector = ClusterCollector(self._release.apps, self._watch)
         await super()._prepare()
 
-    async def _listen(self) -> None:
-        server = Server(self._services, self.role, self._profile.http_port)
+    async def _listen(self, services: Services) -> Server:
+        await self._update_replicas()
+        server = Server(services, self.role, self._release.profile.http_port)
         await server.start()
-        await self._find_replicas(server)
-        self._discovery = asyncio.create_task(self._poll_replicas(server))
-        self._server = server
+        await server.set_ready(True)
+        self._discovery = asyncio.create_task(self._follow_replicas())
+        return server
 
-    async def _poll_replicas(self, server: Server) -> None:
+    async def _follow_replicas(self) -> None:
         while True:
             await asyncio.sleep(DISCOVERY_INTERVAL_S)
-            # While Serve's controller is restarting, the last known replica list stays in use.
-            with suppress(RayError, RayServeException):
-                await self._find_replicas(server)
+            await self._update_replicas()
 
-    async def _find_replicas(self, server: Server) -> None:
-        running = await asyncio.to_thread(running_replicas)
+    async def _update_replicas(self) -> None:
+        running = self._watch.running
         await self._llm.replicas.update([replica.address for replica in running["llm"]])
         await self._predictor.replicas.update([replica.address for replica in running["predictor"]])
-        await server.set_ready(bool(running["llm"] and running["predictor"]))
 
     def _load(self) -> float:
         return self._services.orchestrator.open_replies
+
+
+def _stored_release() -> Release:
+    return store.load(serve.get_replica_context().app_name)
+
+
+def _with_cluster_key(settings: Settings) -> Settings:
+    return settings.model_copy(update={"api_key": store.cluster_key()})
+
+
+def _gpus() -> list[str]:
+    return ray.get_runtime_context().get_accelerator_ids().get("GPU", [])
+
+
+def _check_gpus() -> None:
+    """Without this, the device `auto` would be the CPU, and the replica would only seem healthy."""
+    if gpus := _gpus():
+        import torch
+
+        try:
+            torch.cuda.init()
+        # A build of torch without CUDA raises AssertionError.
+        except (AssertionError, RuntimeError) as error:
+            raise FailedPrecondition(
+                f"it was given GPU {','.join(gpus)}, which torch can't use "
+                f"({str(error).splitlines()[0]}); check NVIDIA's driver and LD_LIBRARY_PATH"
+            ) from None

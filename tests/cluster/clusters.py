@@ -19,7 +19,9 @@ class Operator:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(_WITHHELD)}
         folders = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
         path = os.pathsep.join(filter(None, folders))
-        self.environment = inherited | {"HOME": str(home), "PYTHONPATH": path} | variables
+        # Ray lowers its workers' priority, so on two cores the tests' own load would starve them.
+        own = {"HOME": str(home), "PYTHONPATH": path, "RAY_worker_niceness": "0"}
+        self.environment = inherited | own | variables
 
     def attempt(self, *arguments, program=(ONLEVEL, "cluster")):
         return subprocess.run(

@@ -30,15 +30,18 @@ orchestrator = {{ min = 2, max = 2 }}
 
 
 class Cluster(Operator):
-    def __init__(self, home, predictor):
-        super().__init__(home, ONLEVEL_PREDICTOR__DEFAULT=predictor)
+    def __init__(self, home, predictor, **variables):
+        super().__init__(home, ONLEVEL_PREDICTOR__DEFAULT=predictor, **variables)
         authority = trustme.CA()
         self.trust = home / "authority.pem"
         authority.cert_pem.write_to_path(self.trust)
         pair = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
         pair.write_to_path(home / "server.pem")
-        (home / "profile.toml").write_text(PROFILE)
+        self.edit()
         self.tls = ssl.create_default_context(cafile=self.trust)
+
+    def edit(self, *lines, profile=PROFILE):
+        (self.home / "profile.toml").write_text("\n".join([*lines, profile]))
 
     def get(self, path, key=KEY):
         request = urllib.request.Request(HTTP + path, headers={"authorization": f"Bearer {key}"})

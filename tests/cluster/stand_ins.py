@@ -12,8 +12,9 @@ import ray
 from ray import serve
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from onlevel_cluster import app, control, controller
-from onlevel_cluster.profile import SERVICES, load_profile
+from onlevel_cluster import app, control, controller, store
+from onlevel_cluster.profile import SERVICES
+from onlevel_cluster.release import Source
 from onlevel_cluster.replica import PredictorReplica, Replica
 from onlevel_host.grpc_server import Role
 from onlevel_runtime.batching import Batcher
@@ -74,35 +75,41 @@ class Rank:
 
 
 def paced(arguments: app.Arguments):
-    return app.application(arguments.service, app.stored_profile(), PacedPredictor)
+    return app.application(arguments.service, store.load(arguments.app).profile, PacedPredictor)
 
 
 def weightless(arguments: app.Arguments):
-    return app.application(arguments.service, app.stored_profile(), Weightless)
+    return app.application(arguments.service, store.load(arguments.app).profile, Weightless)
 
 
-def deploy(builder, services, profile):
-    configs = {service: app.app_config(service, profile.replicas[service]) for service in services}
-    for config in configs.values():
+def deploy(builder, services, release):
+    configs = {release.apps[service]: app.app_config(service, release) for service in services}
+    for name, config in configs.items():
         config.import_path = f"{__name__}:{builder.__name__}"
+        store.save(name, release)
     controller.apply(configs)
 
 
-def pace_the_predictor():
+def pace_the_predictor(least, most):
     with joining.joined(None):
-        deploy(paced, ["predictor"], app.stored_profile())
+        release = control.current()
+        wants = release.profile.replicas["predictor"]
+        wants.min, wants.max = least, most
+        deploy(paced, ["predictor"], release)
+
+
+def print_cluster_key():
+    with joining.joined(None):
+        print(store.cluster_key().get_secret_value())
 
 
 def print_placement(name, local):
     with joining.joined(None):
-        profile = load_profile(name)
-        if local:
-            profile.keep_on_one_machine()
-        control.check_room(profile)
+        release = Source(name, on_one_machine=local).read()
+        control.check_room(release.profile)
         serve.start(proxy_location="Disabled")
-        app.store_profile(profile)
-        deploy(weightless, SERVICES, profile)
-        control.wait_until_settled(profile, lambda _: None)
-        running = controller.running_replicas()
-        print(json.dumps({service: [r.gpus for r in running[service]] for service in SERVICES}))
+        deploy(weightless, SERVICES, release)
+        control.wait_until_settled(release, lambda _: None)
+        statuses = control.status()
+        print(json.dumps({each: [r.gpus for r in statuses[each].running] for each in SERVICES}))
         control.remove()

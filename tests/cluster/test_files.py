@@ -2,6 +2,7 @@
 
 import socket
 import tomllib
+from math import ceil
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,9 @@ from ray.serve.schema import ServeDeploySchema
 from cluster.clusters import Operator
 from llm.qwen72b import save_config
 from onlevel.errors import InvalidArgument
-from onlevel_cluster import app
-from onlevel_cluster.controller import APPS
+from onlevel_cluster import app, store
 from onlevel_cluster.profile import load_profile
+from onlevel_cluster.release import APPS
 from onlevel_llm.engines.layout import check_layout
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +26,7 @@ ROOT = Path(__file__).parents[2]
 def test_qwen_fits_the_six_gpu_profiles(name, tmp_path):
     profile = load_profile(name, llm={"gpu_memory_gib": 47.5})
     check_layout(save_config(tmp_path), profile.settings.llm)
-    assert sum(r.min * r.gpus * profile.ranks(s) for s, r in profile.replicas.items()) == 6
+    assert ceil(sum(r.min * profile.reserved(s)["GPU"] for s, r in profile.replicas.items())) == 6
 
 
 @pytest.mark.parametrize("name", ["single-gpu", "six-gpu", "six-gpu-pipeline"])
@@ -58,7 +59,6 @@ def test_a_profile_saved_on_windows_reads_the_same(tmp_path):
         ("[llm]\ntensor_paralel = 4", "llm.tensor_paralel"),
         ("port = 0", "neither can be 0"),
         ("llm_address = '127.0.0.1:1'", "finds its own"),
-        ("more_api_keys = ['a']", "the replicas need it"),
         ("[llm", "not valid TOML"),
     ],
 )
@@ -85,8 +85,16 @@ def test_the_command_refuses_what_cannot_work_before_ray_starts(tmp_path):
     assert not (tmp_path / ".onlevel").exists()
 
 
-def test_the_rayservice_builds():
-    spec = yaml.safe_load((ROOT / "deploy/rayservice.yaml").read_text())["spec"]
+def manifests():
+    documents = yaml.safe_load_all((ROOT / "deploy/rayservice.yaml").read_text())
+    return {document["kind"]: document["spec"] for document in documents}
+
+
+def test_the_rayservice_builds(monkeypatch):
+    stored = {}
+    monkeypatch.setattr(store, "save", stored.__setitem__)
+    monkeypatch.setattr(store, "load", stored.__getitem__)
+    spec = manifests()["RayService"]
     assert spec["rayClusterConfig"]["rayVersion"].split(".")[:2] == ray.__version__.split(".")[:2]
     config = ServeDeploySchema.model_validate(yaml.safe_load(spec["serveConfigV2"]))
     for application in config.applications:
@@ -94,6 +102,18 @@ def test_the_rayservice_builds():
         assert application.import_path == "onlevel_cluster.app:build"
         assert application.name == APPS[arguments.service]
         assert app.build(arguments)._bound_deployment.name == arguments.service
+
+
+def test_other_pods_reach_only_ports_that_take_a_key():
+    specs = manifests()
+    cluster, policy = specs["RayService"]["rayClusterConfig"], specs["NetworkPolicy"]
+    for group in [cluster["headGroupSpec"], *cluster["workerGroupSpecs"]]:
+        labels = group["template"]["metadata"]["labels"]
+        assert policy["podSelector"]["matchLabels"].items() <= labels.items()
+    own = [{"podSelector": policy["podSelector"]}]
+    others = [rule for rule in policy["ingress"] if rule.get("from") != own]
+    assert {port["port"] for rule in others for port in rule["ports"]} == {50051, 8000, 8265}
+    assert {port["port"] for port in specs["Service"]["ports"]} == {50051, 8000}
 
 
 def test_the_image_pins_every_dependency_within_its_bounds():

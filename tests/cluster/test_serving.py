@@ -3,9 +3,11 @@
 import asyncio
 import ipaddress
 import os
+import re
 import signal
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 from urllib.error import HTTPError
@@ -21,25 +23,17 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 from huggingface_hub import hf_hub_download
 
 from cluster.clusters import PATIENCE_S
-from cluster.secured import HTTP, KEY, Cluster
+from cluster.replies import REQUESTS, STREAMS, embedded, join, unretried_load
+from cluster.secured import HTTP, KEY, PROFILE, Cluster
 from models import CHAT_MODEL
 from onlevel import AsyncClient, Client
-from onlevel.calls import generate_request
 from onlevel.channel import DEFAULT_ADDRESS, key_metadata, open_async_channel, open_channel
 from onlevel.errors import Unauthenticated
 from onlevel.v1.llm_pb2 import DecodeRequest, Prompt
 from onlevel.v1.llm_pb2_grpc import LlmServiceStub
 from onlevel.v1.predictor_pb2 import PredictRequest
 from onlevel.v1.predictor_pb2_grpc import PredictorServiceStub
-from onlevel_host.assembly import Services
-from onlevel_settings import Settings
 from prompts import ENGLISH
-
-STREAMS = 8
-REQUESTS = [
-    generate_request(question, "A1", seed=seed, max_tokens=24)
-    for seed, question in enumerate(ENGLISH[:STREAMS])
-]
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +52,13 @@ def predictor(request):
 def cluster(model, predictor, tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("home"), predictor)
     try:
-        assert DEFAULT_ADDRESS in cluster.run("start", "profile.toml", "--model", model)
+        # Of two commands at once, one must start the cluster and the other must leave it alone.
+        with ThreadPoolExecutor() as threads:
+            arguments = "start", "profile.toml", "--model", model
+            both = threads.map(lambda _: cluster.attempt(*arguments), range(2))
+        first, second = sorted(both, key=lambda result: result.returncode)
+        assert DEFAULT_ADDRESS in first.stdout, first.stderr
+        assert "a local cluster is running" in second.stderr
         yield cluster
     finally:
         cluster.run("stop")
@@ -66,21 +66,13 @@ def cluster(model, predictor, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 async def expected(model, predictor):
-    exact = {"dtype": "float32"}
-    settings = Settings(llm={"model": model, **exact}, predictor={"default": predictor, **exact})
-    services = Services(settings)
-    return await asyncio.gather(*(join(services.orchestrator.generate(r)) for r in REQUESTS))
+    return await embedded(model, default=predictor)
 
 
 @pytest.fixture
 async def client(cluster):
     async with AsyncClient(api_key=KEY, tls=cluster.trust, timeout=PATIENCE_S) as client:
         yield client
-
-
-async def join(pieces):
-    pieces = [piece async for piece in pieces]
-    return "".join(p.text for p in pieces), [token for p in pieces for token in p.token_ids]
 
 
 async def is_listening(address):
@@ -151,7 +143,9 @@ def test_no_port_takes_work_without_a_key(cluster):
         open_channel(predictor["address"], cluster.trust) as channel,
         pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"),
     ):
-        PredictorServiceStub(channel).Predict(PredictRequest(level="A1", candidates=["a"]))
+        # Not even a caller's key opens a replica's own port.
+        request = PredictRequest(level="A1", candidates=["a"])
+        PredictorServiceStub(channel).Predict(request, metadata=key_metadata(KEY))
 
     beyond_loopback = [
         listener.laddr.port
@@ -172,6 +166,26 @@ def test_no_port_takes_work_without_a_key(cluster):
 
 def test_a_second_start_is_refused(cluster):
     assert "a local cluster is running" in cluster.attempt("start").stderr
+
+
+async def test_health_and_metrics_outlast_serves_controller(cluster):
+    replicas = {id_ for each in cluster.replicas().values() for id_ in each}
+    (controller,) = (p for p in cluster.processes() if "ServeController" in p.cmdline()[0])
+    controller.kill()
+
+    def until_it_is_back():
+        while {id_ for each in cluster.replicas().values() for id_ in each} != replicas:
+            pass
+
+    recovering, scrapes = asyncio.create_task(asyncio.to_thread(until_it_is_back)), 0
+    while not recovering.done():
+        assert "ready" in await asyncio.to_thread(cluster.get, "/health")
+        page = await asyncio.to_thread(cluster.get, "/metrics")
+        assert set(re.findall(r'process_start_time_seconds{replica="(\w+)"', page)) == replicas
+        scrapes += 1
+        await asyncio.sleep(0.1)
+    await recovering
+    print(f"{scrapes} health checks and whole scrapes while the controller recovered")
 
 
 async def test_kills_lose_no_reply_and_change_no_character(cluster, client, expected, request):
@@ -208,11 +222,24 @@ async def test_scaling_down_fails_no_call_and_restarts_nothing(cluster, client, 
     assert after == before
 
 
+async def test_a_new_key_and_setting_replace_only_the_orchestrators(cluster, expected):
+    before, scaled_down = cluster.replicas(), PROFILE.replace("{ min = 2, max = 2 }", "{}")
+    cluster.edit('more_api_keys = ["another-key"]', "idle_timeout_s = 200", profile=scaled_down)
+    async with unretried_load(cluster, expected) as finished:
+        said = await asyncio.to_thread(cluster.run, "apply")
+    assert "changed: idle_timeout_s, more_api_keys" in said
+    after = cluster.replicas()
+    assert after.pop("orchestrator").keys().isdisjoint(before.pop("orchestrator"))
+    assert after == before
+    assert "onlevel-a1" in cluster.get("/v1/models", key="another-key")
+    print(f"{len(finished)} replies during `apply`, none failed or changed")
+
+
 @pytest.mark.long
 async def test_load_alone_takes_predictors_from_one_to_three_and_back(cluster):
     cluster.run("scale", "predictor", 1)
     real = cluster.replicas()["predictor"]
-    cluster.call("pace_the_predictor")
+    cluster.call("pace_the_predictor", 1, 1)
     await cluster.wait_for("predictor", 1, without=real)
     answered = 0
 
@@ -249,7 +276,7 @@ async def test_load_alone_takes_predictors_from_one_to_three_and_back(cluster):
     async with load(24):
         one = await calls_a_second()
     async with load(1):
-        await asyncio.to_thread(cluster.run, "scale", "predictor", "1-3")
+        await asyncio.to_thread(cluster.call, "pace_the_predictor", 1, 3)
         await asyncio.sleep(15)
         await cluster.wait_for("predictor", 1)
         async with load(23):
@@ -265,9 +292,10 @@ async def test_load_alone_takes_predictors_from_one_to_three_and_back(cluster):
 async def test_stop_lets_a_reply_finish_and_leaves_nothing(cluster):
     processes = cluster.processes()
     (llm,) = cluster.replicas()["llm"].values()
+    key = cluster.call("print_cluster_key").split()[-1]
     # A stream held open straight to the LLM is a reply that lasts as long as the test needs.
     async with open_async_channel(llm["address"], cluster.trust) as channel:
-        call = LlmServiceStub(channel).Decode(metadata=key_metadata(KEY))
+        call = LlmServiceStub(channel).Decode(metadata=key_metadata(key))
         prompt = Prompt(messages=REQUESTS[0].messages, language="en", top_k=5)
         await call.write(DecodeRequest(prompt=prompt))
         first = await call.read()

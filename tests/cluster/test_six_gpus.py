@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
 from cluster.clusters import PATIENCE_S, Operator
 from onlevel import Client
@@ -80,3 +81,13 @@ def test_a_service_that_cannot_load_names_the_cause_and_leaves_nothing(existing,
     assert "the predictor can't start" in result.stderr
     assert str(guest.home) in result.stderr
     assert "not deployed" in guest.attempt("show", *there).stderr
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine's GPU works")
+@pytest.mark.parametrize("service", ["llm", "predictor"])
+def test_a_replica_that_cannot_use_its_gpu_fails(existing, tiny_model, service):
+    guest, there = existing
+    (guest.home / "gpu.toml").write_text(f"replicas.{service}.gpus = 1")
+    result = guest.attempt("start", "gpu.toml", "--model", tiny_model, *there)
+    assert f"the {service} can't start" in result.stderr
+    assert "which torch can't use" in result.stderr
