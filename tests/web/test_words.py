@@ -75,7 +75,7 @@ def test_a_full_storage_keeps_the_text_and_refuses_a_deck(page):
     assert stored(page)["en"]["decks"] == []
 
 
-def test_the_learner_is_asked_which_column_to_read(page):
+def test_the_learner_is_asked_how_to_read_an_unclear_file(page):
     page.goto("/")
     load_deck(page, "pairs.csv", "abate,wane\nwary,cautious\nlucid,clear\n")
     page.locator("#deck-status").get_by_label("cautious").check()
@@ -83,6 +83,18 @@ def test_the_learner_is_asked_which_column_to_read(page):
     press(page, "Load")
     expect(page.locator("#decks b")).to_have_text(["pairs.csv"])
     assert stored(page)["en"]["decks"][0]["known"] == ["wane", "cautious", "clear"]
+
+    load_deck(page, "states.csv", "word,status\nabate,solid\nwary,shaky\nlucid,firm\n")
+    for status in ("solid", "firm"):
+        page.get_by_role("checkbox", name=status).check()
+    press(page, "Load")
+    expect(page.locator("#decks li")).to_have_count(2)
+    assert stored(page)["en"]["decks"][1]["known"] == ["abate", "lucid"]
+
+    load_deck(page, "pets.csv", "猫,ねこ,cat\n犬,いぬ,dog\n")
+    press(page, "Load it for 日本語")
+    expect(page.locator("#decks b")).to_have_text(["pets.csv"])
+    assert stored(page)["ja"]["decks"][0]["known"] == ["猫", "犬"]
 
 
 def test_each_language_keeps_its_level_and_its_draft(page):
