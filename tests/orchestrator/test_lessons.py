@@ -43,6 +43,13 @@ async def test_missing_target_words_get_a_sentence_each_wherever_the_reply_resum
         sent.token_ids.extend(piece.token_ids)
 
 
+@pytest.mark.parametrize(("said", "is_prompted"), [("Why is it red?", False), ("I see it.", True)])
+async def test_a_question_is_answered_without_the_target_words_in_view(said, is_prompted):
+    llm = practising("It is a parrot.")
+    reply = (await tutor(llm, said=said, target_words=["ladder"])())[-1].reply
+    assert ("ladder" in llm.prompts[0][0], reply.used_target_words) == (is_prompted, ["ladder"])
+
+
 async def test_words_that_the_conversation_has_not_had_come_first():
     words = ["ladder", "pillow", "towel", "borrow"]
     generate = tutor(practising("It is a parrot."), earlier="I have ladders.", target_words=words)

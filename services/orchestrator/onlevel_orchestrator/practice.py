@@ -51,7 +51,7 @@ async def _sentence_with(task: Task, word: str, reply: Prefix, asks: bool) -> Pr
             max_shortfall=MAX_SHORTFALL + attempt,
             stop=("\n",),
         )
-        sentence = await task.ask(prompt, options, control)
+        sentence = await task.ask(prompt, options, control, one_sentence=True)
         text = sentence.text.strip()
         if (
             word in lesson.targets.used_in(text)

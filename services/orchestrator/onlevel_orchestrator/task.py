@@ -67,10 +67,11 @@ class Task:
         options: Options,
         control: Control | None = None,
         start: Prefix = Prefix(),
+        one_sentence: bool = False,
     ) -> Prefix:
         """The LLM's whole answer to an auxiliary prompt."""
         async with self.decoder(messages, options) as decoder:
-            async for choice in decoder.decode(start, options.seed, control):
+            async for choice in decoder.decode(start, options.seed, control, one_sentence):
                 start = choice.prefix
         return start
 

@@ -17,6 +17,7 @@ def with_tutor_prompt(
     parts: Sequence[str] = ("tutor",),
     own_wording: str | None = None,
     json_schema: str = "",
+    target_words: Sequence[str] = (),
 ) -> list[Message]:
     """One system message comes first: the named `parts` of prompts.toml, the app's own, and then
     what the request's fields ask for. `own_wording` is the operator's, in place of the first part.
@@ -24,8 +25,8 @@ def with_tutor_prompt(
     wording = WORDING[lesson.learner.level.language]
     texts = _tutor_parts(lesson, parts, own_wording)
     requests = []
-    if lesson.targets.due:
-        requests.append(wording["targets"].format(wording["separator"].join(lesson.targets.due)))
+    if target_words:
+        requests.append(wording["targets"].format(wording["separator"].join(target_words)))
     if json_schema:
         requests.append(wording["schema"].format(json_schema))
     if not texts and not requests:
