@@ -199,7 +199,7 @@ def test_a_pasted_text_is_rewritten_beside_its_original(page):
     expect(page.get_by_role("alert")).to_contain_text("busy")
     with page.expect_request(REWRITE) as sent:
         press(page, "Continue")
-    assert sent.value.post_data_json["text"] == second
+    assert sent.value.post_data_json["resume"] == {"text": "The house is big.", "original": first}
     expect(page.locator(".fudge .word.hard", has_text="turret")).to_be_visible()
     expect(page.locator(".note")).to_have_count(0)
     easy, original = page.locator(".passage").all()

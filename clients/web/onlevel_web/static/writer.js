@@ -116,7 +116,8 @@ async function answered(round, method, reply, request) {
 
 /** `covered` is how much of the original the text so far stands for. */
 async function rewritten({ original }, method, reply, request) {
-  const report = await rewrite({ text: original.text.slice(reply.covered), ...request });
+  const resume = { text: reply.text, original: original.text.slice(0, reply.covered) };
+  const report = await rewrite({ text: original.text, resume, ...request });
   return { text: reply.text, modelGlosses: modelGlossesOf(report) };
 }
 
