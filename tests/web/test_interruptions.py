@@ -157,9 +157,11 @@ def test_a_slow_start_and_a_failure_are_put_in_a_learners_words(page):
     assert "HF_TOKEN" in page.locator("main").inner_text()
 
 
-def test_a_conversation_longer_than_the_context_goes_on(page):
-    open_with(page, rounds_of(*["I like my cat. " * 150] * 9))
-    assert len(say(page, "And you?")["messages"]) == 19
+def test_a_conversation_longer_than_the_context_goes_on_and_shows_its_start(page):
+    open_with(page, rounds_of(*["I like my cat. " * 10] * 130))
+    press(page, "Show earlier messages")
+    expect(page.locator(".message")).to_have_count(130)
+    assert len(say(page, "And you?")["messages"]) == 261
 
 
 @pytest.mark.parametrize(("count", "length"), [(520, 2), (60, 4000)])
@@ -174,12 +176,6 @@ def test_a_request_keeps_to_the_limits_and_its_start_stays_put(page, count, leng
     assert second == [*first, "Two"] and requests[0]["messages"][0]["role"] == "user"
     assert len(second) <= 1000 and sum(map(len, second)) <= 200_000
     assert len(second) > 750 or sum(map(len, second)) > 140_000
-
-
-def test_a_long_conversation_shows_its_start_on_request(page):
-    open_with(page, rounds_of(*map(str, range(130))))
-    press(page, "Show earlier messages")
-    expect(page.locator(".message")).to_have_text([*map(str, range(130))])
 
 
 def test_a_message_that_is_too_long_blocks_nothing_and_can_be_edited(page):

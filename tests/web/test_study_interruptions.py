@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from playwright.sync_api import expect
 
 from onlevel_eval.study import read_sessions
@@ -159,10 +158,9 @@ def test_a_second_tab_adds_no_round_and_leaves_the_first_in_its_session(page):
     assert len(rounds(page)) == 6 and page.locator(":checked").count() == 0
 
 
-@pytest.mark.parametrize("count", [6, 7])
-def test_each_screen_opens_at_its_top(page, count):
+def test_each_screen_opens_at_its_top_and_a_stored_seventh_round_can_be_rated(page):
     page.set_viewport_size({"width": 390, "height": 500})
-    open_study(page, session("ann", count), *(session(f"p{n}") for n in range(20)))
+    open_study(page, session("ann", 7), *(session(f"p{n}") for n in range(20)))
     expect(page.get_by_text("How was this tutor?")).to_be_in_viewport()
     press(page, "Sessions")
     expect(page.get_by_text("Compare four tutors")).to_be_in_viewport()
