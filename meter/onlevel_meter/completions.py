@@ -1,7 +1,7 @@
 """Prefix search for the words that an unfinished word could become."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from heapq import nlargest
 
 from onlevel_meter.lexeme import Lexeme
@@ -16,6 +16,10 @@ class Spellings:
     def __init__(self, weights: Mapping[str, float]) -> None:
         self.weights = weights
         self._sorted = sorted(weights)
+
+    @classmethod
+    def shortest_first(cls, spellings: Iterable[str]) -> "Spellings":
+        return cls({spelling: 1 / len(spelling) for spelling in spellings})
 
     def likeliest(self, fragment: str, count: int) -> list[str]:
         first = bisect_left(self._sorted, fragment)

@@ -1,5 +1,6 @@
 """How common a word is, from wordfreq's tables."""
 
+from collections.abc import Iterable
 from itertools import takewhile
 from math import log10
 
@@ -20,6 +21,9 @@ class Frequencies:
         """The Zipf frequency: log10 of uses per billion words, from 0 (unseen) to about 7."""
         return log10(self._shares.get(word, 1e-9)) + 9
 
+    def highest_zipf(self, words: Iterable[str]) -> float:
+        return max(map(self.zipf, self._shares.keys() & words), default=0.0)
+
     def commoner_than(self, zipf: float) -> dict[str, float]:
         """The words above this Zipf frequency, with their relative frequencies, commonest first."""
         least = 10 ** (zipf - 9)
@@ -31,4 +35,4 @@ def rank_by_frequency(zipf: float, floors: tuple[float, ...]) -> int:
 
     `floors` holds the minimum for each level but the hardest, easiest level first.
     """
-    return sum(zipf < floor for floor in floors)
+    return len([floor for floor in floors if zipf < floor])

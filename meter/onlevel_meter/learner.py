@@ -2,23 +2,18 @@
 
 from dataclasses import dataclass
 
-from onlevel_meter.completions import Spellings
 from onlevel_meter.levels import Level
 from onlevel_meter.lexeme import Kind, Lexeme, Token
-from onlevel_meter.phrases import Phrases
+from onlevel_meter.phrases import join_matches
+from onlevel_meter.vocabulary import WordList
 
 
 @dataclass(frozen=True, eq=False)
 class VocabularyIndex:
     """A personal list of words and names of constructions, indexed by `Meter.index`."""
 
-    known: frozenset[str]
-    unknown: frozenset[str]
-    phrases: Phrases
-    spellings: Spellings
-    """Every spelling and inflection of the known words, for completing an unfinished word."""
-    spelled: dict[str, Lexeme]
-    """Maps each of those spellings to its word."""
+    known: WordList
+    unknown: WordList
 
 
 @dataclass(frozen=True)
@@ -33,8 +28,9 @@ class Learner:
     replaces_level: bool = False
     """If true, a word is known only if it is in `vocabulary` or `allowed`.
 
-    Names still count as known. The level still decides for numbers, and for the words that only
-    hold a sentence together: Japanese particles and endings, and their English counterparts.
+    Names still count as known. The level still decides for grammar, for numbers, and for the words
+    that only hold a sentence together: Japanese particles and endings, and their English
+    counterparts.
     """
     allowed: frozenset[str] = frozenset()
     """Extra lemmas that count as known: words the learner has used, and an answer's."""
@@ -53,7 +49,7 @@ class Learner:
                 return True
             if not vocabulary.known.isdisjoint(word.keys):
                 return False
-        if self.replaces_level and word.is_vocabulary:
+        if self.replaces_level and word.is_vocabulary and not word.construction:
             return word.lemma not in self.allowed
         if word.rank <= self.level.rank or word.lemma in self.allowed:
             return False
@@ -77,4 +73,7 @@ class Learner:
         return level.rank > self.level.rank
 
     def join_phrases(self, text: str, tokens: list[Token]) -> list[Token]:
-        return self.vocabulary.phrases.join(text, tokens) if self.vocabulary else tokens
+        if not self.vocabulary:
+            return tokens
+        known, unknown = self.vocabulary.known, self.vocabulary.unknown
+        return join_matches(tokens, unknown.phrases(text, tokens) + known.phrases(text, tokens))

@@ -1,7 +1,8 @@
 """The properties of a word that do not depend on any text or learner."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import lru_cache
 
 from onlevel_meter.levels import Level
 
@@ -21,6 +22,12 @@ class Kind(Enum):
 
     At the end of an unfinished text, it may instead be the start of a hard word.
     """
+    UNRECOGNISED = auto()
+    """A misspelling, or a word of another language. It is always missed, and has no level."""
+
+
+_VOCABULARY = (Kind.CONTENT, Kind.LOANWORD, Kind.UNRECOGNISED)
+_NAMES = (Kind.NAME, Kind.GUESSED_NAME)
 
 
 @dataclass(slots=True, eq=False)
@@ -33,6 +40,9 @@ class Lexeme:
     zipf: float = 0.0
     """Zipf frequency: log10 of the uses per billion words."""
     reading: str = ""
+    """The reading of its dictionary form."""
+    furigana: str = ""
+    """The reading of the form that stands in the text."""
     gloss: str = ""
     takes_suru: bool = False
     """Whether it is a Japanese noun that forms a verb with する, as 勉強 does."""
@@ -49,8 +59,8 @@ class Lexeme:
 
     def __post_init__(self) -> None:
         self.keys = self.keys or (self.lemma,)
-        self.is_vocabulary |= self.kind in (Kind.CONTENT, Kind.LOANWORD)
-        if self.kind in (Kind.NAME, Kind.GUESSED_NAME):
+        self.is_vocabulary |= self.kind in _VOCABULARY
+        if self.kind in _NAMES:
             self.rank = 0
         else:
             self.rank = self.level.rank if self.level else OFF_THE_SCALE
@@ -61,3 +71,14 @@ Token = tuple[int, int, Lexeme]
 
 Pattern = tuple[int, int, str, Level]
 """A grammar construction in a text: start, end, name, level."""
+
+
+def merged(tokens: list[Token], word: Lexeme) -> Token:
+    """One token for `word` in place of adjacent tokens."""
+    furigana = "".join([part.furigana for _, _, part in tokens])
+    return tokens[0][0], tokens[-1][1], _with_furigana(word, furigana) if furigana else word
+
+
+@lru_cache(20_000)
+def _with_furigana(word: Lexeme, furigana: str) -> Lexeme:
+    return replace(word, furigana=furigana)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
-from onlevel_meter.completions import Completion
+from onlevel_meter.completions import Completion, Spellings
 from onlevel_meter.learner import Learner
 from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
-from onlevel_meter.markup import blank_markup
+from onlevel_meter.markup import plain
 from onlevel_meter.reader import Reader
 from onlevel_meter.vocabulary import PERSONAL_WORD_WEIGHT
 
@@ -32,8 +32,16 @@ def _read(reader: Reader, text: str) -> tuple[str, list[Token], list[Pattern]]:
     The result is cached because the calls of one decoding step share a prefix, and that prefix was
     usually a candidate in the previous step.
     """
-    text = blank_markup(text)
+    text = plain(text).text
     return text, *reader.read(text)
+
+
+@lru_cache(128)
+def _inflected(reader: Reader, lemmas: frozenset[str]) -> tuple[Spellings, dict[str, Lexeme]]:
+    """The spellings of a request's own lemmas, and the word that each spells."""
+    words = [Lexeme(lemma, None) for lemma in sorted(lemmas) if lemma]
+    spelled = {spelling: word for word in words for spelling in reader.spellings(word.lemma, word)}
+    return Spellings.shortest_first(spelled), spelled
 
 
 class Lookahead:
@@ -43,6 +51,7 @@ class Lookahead:
         # Loanwords above the level count as missed here. If they cost nothing, the model would
         # replace every hard word with a loanword.
         self._misses = partial(learner.misses, may_guess=False)
+        self._own = [_inflected(reader, each) for each in (learner.allowed, learner.taught) if each]
 
     def added_misses(self, prefix: str, continuations: Sequence[str]) -> list[float]:
         context = self._last_words(prefix)
@@ -56,7 +65,10 @@ class Lookahead:
     def _last_words(self, text: str) -> str:
         tail = text[-_CONTEXT_CHARACTERS:]
         _, tokens, _ = _read(self._reader, tail)
-        return tail[tokens[-_CONTEXT_WORDS][0] :] if len(tokens) > _CONTEXT_WORDS else tail
+        if len(tokens) <= _CONTEXT_WORDS:
+            return tail
+        [(start, _, _)] = plain(tail).traced([tokens[-_CONTEXT_WORDS]])
+        return tail[start:]
 
     def _costs(self, text: str) -> tuple[float, float]:
         """The expected number of missed words, and the cost of the grammar."""
@@ -108,10 +120,9 @@ class Lookahead:
         return cost / total if may_be_known else float("inf")
 
     def _personal_completions(self, fragment: str) -> list[Completion]:
-        words = []
+        lower, words = fragment.lower(), []
+        for spellings, spelled in self._own:
+            words += [spelled[each] for each in spellings.likeliest(lower, 1)]
         if vocabulary := self._learner.vocabulary:
-            spellings = vocabulary.spellings.likeliest(fragment.lower(), 1)
-            words += [vocabulary.spelled[spelling] for spelling in spellings]
-        lemmas = self._learner.allowed | self._learner.taught
-        words += [Lexeme(lemma, None) for lemma in lemmas if lemma.startswith(fragment)]
+            words += vocabulary.known.completions(lower)
         return [(word, PERSONAL_WORD_WEIGHT) for word in words]

@@ -3,19 +3,20 @@
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from onlevel_meter.course import CourseReader, LevelLists
 from onlevel_meter.difficulty import Difficulty
 from onlevel_meter.learner import Learner, VocabularyIndex
 from onlevel_meter.levels import Language, Level
-from onlevel_meter.lexeme import Token
+from onlevel_meter.lexeme import Pattern, Token
 from onlevel_meter.lookahead import Lookahead
-from onlevel_meter.markup import blank_markup
+from onlevel_meter.markup import plain
 from onlevel_meter.pauses import with_pauses
 from onlevel_meter.reader import Reader
 from onlevel_meter.report import Construction, Report, Word
 from onlevel_meter.sentences import passages
-from onlevel_meter.vocabulary import index_vocabulary
+from onlevel_meter.vocabulary import Indexer
 
 
 class Meter:
@@ -28,32 +29,37 @@ class Meter:
         """The meter with the built-in levels, which the shipped classifiers learned."""
         self._sudachi_dictionary = sudachi_dictionary
         self._readers: dict[Language, Reader] = {}
-        self._words_at: dict[Level, tuple[str, ...]] = {}
+        self._indexer = Indexer()
+        self._words_at = cache(self._find_words_at)
         self._loading = threading.Lock()
 
     def score(self, text: str, learner: Learner) -> Report:
         reader, difficulty = self.reader(learner.level.language), Difficulty(learner.level.language)
         words: list[Word] = []
         grammar: list[Construction] = []
+        edited = plain(text)
         # Working on one short passage at a time frees the intermediate objects early, so they do
         # not pile up for the garbage collector to traverse.
-        for offset, passage, sentences in with_pauses(passages(blank_markup(text))):
-            tokens, patterns = reader.read(passage)
+        for offset, passage, sentences in with_pauses(passages(edited.text)):
+            # The line's end tells the reader that the last word is finished.
+            tokens, patterns = reader.read(passage + "\n")
             difficulty.add(tokens, patterns, sentences)
-            words += _judge(learner.join_phrases(passage, tokens), offset, learner)
-            grammar += [
-                Construction(
-                    offset + start, offset + end, name, level, learner.misses_grammar(name, level)
-                )
-                for start, end, name, level in patterns
-            ]
+            tokens = learner.join_phrases(passage, tokens)
+            for start, run in edited.runs(tokens, offset):
+                words += _judge_words(start, run, learner)
+            for start, found in edited.runs(patterns, offset):
+                grammar += _judge_grammar(start, found, learner)
         tmr = sum([word.missed for word in words]) / len(words) if words else 0.0
-        return Report(words, grammar, tmr, difficulty.value())
+        value = difficulty.value()
+        return Report(
+            words, grammar, tmr, value, difficulty.vocabulary_level(), difficulty.level(value)
+        )
 
     def read(self, text: str, learner: Learner) -> list[Token]:
         """The tokens of a short text, each with its full `Lexeme`."""
-        text = blank_markup(text)
-        return learner.join_phrases(text, self.reader(learner.level.language).read(text)[0])
+        edited = plain(text)
+        tokens, _ = self.reader(learner.level.language).read(edited.text)
+        return edited.traced(learner.join_phrases(edited.text, tokens))
 
     def explain(self, text: str, learner: Learner, context: str = "") -> Report:
         """Like `score`, but adds a dictionary gloss to each missed word that has one.
@@ -73,7 +79,8 @@ class Meter:
         self, language: Language, known: Iterable[str], unknown: Iterable[str] = ()
     ) -> VocabularyIndex:
         """Indexes a personal word list. Entries may be phrases, in any spelling or inflection."""
-        return index_vocabulary(self.reader(language), language, known, unknown)
+        index = partial(self._indexer.index, self.reader(language), language)
+        return VocabularyIndex(index(known, is_known=True), index(unknown, is_known=False))
 
     def added_misses(
         self, prefix: str, continuations: Sequence[str], learner: Learner
@@ -87,14 +94,18 @@ class Meter:
         lookahead = Lookahead(self.reader(learner.level.language), learner)
         return lookahead.added_misses(prefix, continuations)
 
-    def words_at(self, level: Level) -> Sequence[str]:
-        """The words of exactly that level, commonest first."""
-        if level not in self._words_at:
-            listed = with_pauses(self.reader(level.language).listed())
-            words = sorted(listed, key=lambda word: -word.zipf)
-            lemmas = (word.lemma for word in words if word.level is level)
-            self._words_at[level] = tuple(dict.fromkeys(lemmas))
-        return self._words_at[level]
+    def words_at(self, level: Level, count: int | None = None) -> Sequence[str]:
+        """The commonest words of exactly that level. Giving `count` is far quicker than slicing."""
+        return self._words_at(level, count)
+
+    def _find_words_at(self, level: Level, count: int | None) -> Sequence[str]:
+        lemmas: dict[str, None] = {}
+        for word in with_pauses(self.reader(level.language).listed()):
+            if len(lemmas) == count:
+                break
+            if word.level is level:
+                lemmas[word.lemma] = None
+        return tuple(lemmas)
 
     def reader(self, language: Language) -> Reader:
         if language not in self._readers:
@@ -117,11 +128,21 @@ class Meter:
         return EnglishReader()
 
 
-def _judge(tokens: list[Token], offset: int, learner: Learner) -> list[Word]:
+def _judge_words(at: int, tokens: list[Token], learner: Learner) -> list[Word]:
     # Calling Word(...) runs a Python-level constructor for each word and takes twice as long as
     # calling tuple.__new__ directly.
     new, misses = tuple.__new__, learner.misses
+    # Without a personal list, no word at or below the level is missed, and most words are such.
+    easy = -1 if learner.vocabulary or learner.replaces_level else learner.level.rank
     return [
-        new(Word, (offset + start, offset + end, w.lemma, w.level, misses(w), w.reading, w.gloss))
-        for start, end, w in tokens
+        new(Word, (at + a, at + b, w.lemma, w.level, missed, w.reading, w.gloss, w.furigana))
+        for a, b, w in tokens
+        for missed in [w.rank > easy and misses(w)]
+    ]
+
+
+def _judge_grammar(offset: int, patterns: list[Pattern], learner: Learner) -> list[Construction]:
+    return [
+        Construction(offset + start, offset + end, name, level, learner.misses_grammar(name, level))
+        for start, end, name, level in patterns
     ]

@@ -1,19 +1,32 @@
 """Matches multi-word expressions, such as "give up" and 気をつける, in any inflection."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple
 
-from onlevel_meter.lexeme import Lexeme, Token
+from onlevel_meter.lexeme import Lexeme, Token, merged
+
+GAP = Lexeme("…", None)
+"""Stands for the words that a phrase leaves open, as in "take … into account"."""
+_MAX_GAP_WORDS = 4
+# These two keep the time to match a text from growing with the size of a word list.
+_MAX_GAPS = 2
+_MAX_SPELLINGS = 8
+
+
+class Match(NamedTuple):
+    runs: tuple[range, ...]
+    """The indices of the phrase's tokens. There are several runs if it has gaps."""
+    whole: Lexeme
 
 
 class Phrases:
     """A trie over lemmas."""
 
-    __slots__ = ("_next", "_spelling", "_whole")
+    __slots__ = ("_next", "_wholes")
 
     def __init__(self) -> None:
         self._next: dict[str, Phrases] = {}
-        self._whole: Lexeme | None = None
-        self._spelling = ""
+        self._wholes: tuple[tuple[Lexeme, str], ...] = ()
 
     def add(self, parts: Sequence[Lexeme], whole: Lexeme, spelling: str = "") -> None:
         """Adds a phrase, which matches wherever the lemmas of `parts` occur in a row.
@@ -24,35 +37,56 @@ class Phrases:
         node = self
         for part in parts:
             node = node._next.setdefault(part.lemma, Phrases())
-        if not node._whole:
-            node._whole, node._spelling = whole, spelling
+        if len(node._wholes) < _MAX_SPELLINGS:
+            node._wholes += ((whole, spelling),)
 
     def join(self, text: str, tokens: list[Token]) -> list[Token]:
-        """Merges the tokens of each phrase into one token, preferring the longest match."""
+        return join_matches(tokens, self.matches(text, tokens))
+
+    def matches(self, text: str, tokens: list[Token], but: Container[str] = ()) -> list[Match]:
+        """Every match, but for the phrases whose lemmas are in `but`."""
         first = self._next
-        openings = [
-            index
+        return [
+            Match(runs, whole)
             for index in range(len(tokens) - 1)
             if (node := first.get(tokens[index][2].lemma))
-            and tokens[index + 1][2].lemma in node._next
+            and (tokens[index + 1][2].lemma in node._next or "…" in node._next)
+            for runs, end in node._ends(text, tokens, (range(index, index + 1),))
+            for whole, spelling in end._wholes
+            if text.startswith(spelling, tokens[index][0]) and whole.lemma not in but
         ]
-        joined: list[Token] = []
-        done = 0
-        for index in openings:
-            if index >= done and (found := self._longest(text, tokens, index)):
-                last, whole = found
-                joined += tokens[done:index]
-                joined.append((tokens[index][0], tokens[last][1], whole))
-                done = last + 1
-        return joined + tokens[done:] if done else tokens
 
-    def _longest(self, text: str, tokens: list[Token], first: int) -> tuple[int, Lexeme] | None:
-        node, found, reached = self, None, tokens[first][0]
-        for index in range(first, len(tokens)):
-            start, end, lexeme = tokens[index]
-            if lexeme.lemma not in node._next or text[reached:start] not in ("", " ", "-"):
+    def _ends(
+        self, text: str, tokens: list[Token], runs: tuple[range, ...]
+    ) -> Iterator[tuple[tuple[range, ...], "Phrases"]]:
+        """This node, which the tokens of `runs` reach, and each node that later tokens reach."""
+        yield runs, self
+        *earlier, run = runs
+        gap = self._next.get(GAP.lemma) if len(runs) <= _MAX_GAPS else None
+        for index in range(run.stop, min(run.stop + 1 + _MAX_GAP_WORDS * bool(gap), len(tokens))):
+            start, _, word = tokens[index]
+            if text[tokens[index - 1][1] : start] not in ("", " ", "-"):
                 break
-            node, reached = node._next[lexeme.lemma], end
-            if node._whole and text.startswith(node._spelling, tokens[first][0]):
-                found = index, node._whole
-        return found
+            if index == run.stop and (node := self._next.get(word.lemma)):
+                yield from node._ends(text, tokens, (*earlier, range(run.start, index + 1)))
+            if gap and (node := gap._next.get(word.lemma)):
+                yield from node._ends(text, tokens, (*runs, range(index, index + 1)))
+
+
+def join_matches(tokens: list[Token], matches: list[Match]) -> list[Token]:
+    """Merges each run of a phrase into one token, preferring the first and longest match."""
+    if not matches:
+        return tokens
+    joined: list[Token] = []
+    done = 0
+    for runs, whole in sorted(matches, key=_preference):
+        for run in runs if runs[0].start >= done else ():
+            joined += tokens[done : run.start]
+            joined.append(merged(tokens[run.start : run.stop], whole))
+            done = run.stop
+    return joined + tokens[done:]
+
+
+def _preference(match: Match) -> tuple[int, int, int, str]:
+    runs, whole = match
+    return runs[0].start, -sum(map(len, runs)), whole.rank, whole.lemma

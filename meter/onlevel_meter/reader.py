@@ -15,6 +15,9 @@ class Reader(Hashable, Protocol):
     def entry(self, text: str) -> list[Lexeme]:
         """The words of a word-list entry, without markers such as a leading "to" or final する."""
 
+    def forms(self, entry: str) -> list[list[Lexeme]]:
+        """Each row of words that a text may have for exactly this entry, likeliest first."""
+
     def spellings(self, entry: str, last: Lexeme) -> Iterable[str]:
         """The lower-case spellings and inflections of a word-list entry, whose word is `last`."""
 
@@ -28,4 +31,4 @@ class Reader(Hashable, Protocol):
         """
 
     def listed(self) -> Iterable[Lexeme]:
-        """The words whose level comes from a list."""
+        """The words whose level comes from a list, commonest first."""

@@ -14,7 +14,10 @@ class Word(NamedTuple):
     """None for a word that has no level, such as a name or a word in another script."""
     missed: bool
     reading: str
+    """The reading of its dictionary form: くる for 来ます."""
     gloss: str
+    furigana: str = ""
+    """The reading of the span as it is written: き for the 来 of 来ます."""
 
 
 class Construction(NamedTuple):
@@ -33,3 +36,7 @@ class Report:
     """Token miss rate: the share of the words that are missed."""
     difficulty: float
     """Higher for a harder text. It does not depend on the learner."""
+    vocabulary_level: Level | None = None
+    """The easiest level at which a reader knows 95% of the words."""
+    difficulty_level: Level | None = None
+    """The level that `difficulty` stands for."""

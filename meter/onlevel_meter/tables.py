@@ -1,5 +1,6 @@
 """Reads the meter's own data files: `[SECTION]` headings, each followed by its lines."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
@@ -26,13 +27,19 @@ def entries(path: str) -> Iterator[tuple[str, str]]:
             yield section, entry.strip()
 
 
-def construction_named(entry: str, language: Language) -> str | None:
-    """The construction that an entry names, in any letter case and with any kind of tilde."""
-    return _construction_names(language).get(entry.strip().lower().translate(_TILDES))
+def constructions_named(entry: str, language: Language) -> list[str]:
+    """The constructions that an entry names, in any letter case and with any kind of tilde."""
+    return _construction_names(language).get(entry.strip().lower().translate(_TILDES), [])
 
 
 @cache
-def _construction_names(language: Language) -> dict[str, str]:
-    table = rows(f"{language.name.lower()}/grammar.txt")
-    names = (line.split(" = ")[0] for section, line in table if section in language.levels)
-    return {name.lower(): name for name in names}
+def _construction_names(language: Language) -> dict[str, list[str]]:
+    """Each name, and each 〜 form inside a name: 〜そうだ stands for both 〜そうだ (looks) and
+    〜そうだ (hearsay)."""
+    names: dict[str, list[str]] = {}
+    for section, line in rows(f"{language.name.lower()}/grammar.txt"):
+        if section in language.levels:
+            name = line.split(" = ")[0]
+            for spelling in {name.lower(), *re.findall(r"〜\w+", name)}:
+                names.setdefault(spelling, []).append(name)
+    return names

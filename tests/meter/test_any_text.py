@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onlevel.errors import FailedPrecondition
@@ -29,9 +29,26 @@ PIECES = [
     "\n",
 ]
 PIECES += ["お", "する", "勉強", "漢字(かんじ)", "てみる", "ー", "/", "was", "built", "1,", "<b>"]
+PIECES += [
+    "0",
+    "٠",
+    "何",
+    "十",
+    "分",
+    "日",
+    "さん",
+    "くん",
+    "ほんを",
+    "さんじ",
+    "もた",
+    "に ",
+    "いく",
+]
+PIECES += ["<rt>", "[あ]", "&shy;", "&#0;", "ﬁ", "-\n", "sb", "〜", "Mr X"]
 texts = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=30).map("".join)
 
 
+@settings(max_examples=300)
 @given(texts, texts, st.sampled_from([Level.N5, Level.A1]))
 def test_any_text_gives_ordered_spans_and_costs(meter, text, other, level):
     learner = Learner(level, meter.index(level.language, [other], [text]))

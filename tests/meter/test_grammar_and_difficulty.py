@@ -5,6 +5,7 @@ import pytest
 from onlevel_eval.meter import accuracy
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Level
+from onlevel_meter.placement import level_of
 from onlevel_meter.sentences import current_sentence, split_sentences
 
 
@@ -90,3 +91,25 @@ def test_agreement_with_people(meter, shared_data):
     measured = {figure.name: figure.value for figure in islice(accuracy(meter, shared_data), 6)}
     assert measured["F1 on learners' marks"] >= 0.52
     assert measured["Spearman of difficulty, CEFR-SP dev"] >= 0.70
+
+
+@pytest.mark.parametrize(
+    ("text", "by_words", "by_difficulty"),
+    [
+        ("I like cats.", "A1", "A1"),
+        ("Tom has a cat. " * 5 + "Ubiquitous.", "A1", "A1"),
+        (
+            "Feline companionship has been shown to alleviate chronic psychological distress.",
+            "C2",
+            "C1",
+        ),
+        ("猫が好きです。", "N5", "N5"),
+        ("キャンパスにいます。", "N5", "N4"),
+        ("景気の悪化に伴って、多くの企業は海外市場からの撤退を余儀なくされた。", "N1", "N1"),
+        ("", "A1", "A1"),
+    ],
+)
+def test_what_level_a_text_is_at(meter, text, by_words, by_difficulty):
+    report = meter.score(text, Learner(level_of(meter, text)))
+    assert (report.vocabulary_level, report.difficulty_level) == (by_words, by_difficulty)
+    assert report.tmr <= 0.05

@@ -33,6 +33,7 @@ def test_a_rare_derivative_does_not_take_its_stems_level(missed, word):
         ("Whereas I like Photosynthesi", "A1", ["Whereas", "Photosynthesi"]),
         ("I like 猫 and blorfs", "C2", ["猫", "blorfs"]),
         ("Tom and Aiko Nobbs saw NASA in Paris", "A1", []),
+        ("Mr Baker, Dr. Mason's cat and Miss Hunter see a hunter", "A1", ["hunter"]),
         ("**A** `ubiquitous` [cat](https://example.org/ubiquitous)<br>", "A1", ["ubiquitous"]),
         ("経済とけいざいとケイザイ", "N5", ["経済", "けいざい", "ケイザイ"]),
         ("猫は cute です", "N1", ["cute"]),
@@ -53,7 +54,7 @@ def test_chinese_is_not_japanese(meter):
 
 def test_a_word_carries_its_span_lemma_level_reading_and_gloss(meter):
     word = meter.score("😀食べた", Learner(Level.N5)).words[0]
-    assert word == (1, 3, "食べる", Level.N5, False, "たべる", "to eat")
+    assert word == (1, 3, "食べる", Level.N5, False, "たべる", "to eat", "たべ")
 
 
 def test_a_set_phrase_needs_its_spelling(meter):
@@ -66,7 +67,7 @@ def test_a_set_phrase_needs_its_spelling(meter):
 
 @pytest.mark.parametrize("level", [Level.N5, Level.N4, Level.A1, Level.B1])
 def test_a_levels_own_words_are_known_at_it(meter, missed, level):
-    words = meter.words_at(level)[:300]
+    words = meter.words_at(level, 300)
     assert len(set(words)) == 300
     # Out of context Sudachi misreads a few, such as counters.
     assert sum(bool(missed(word, level)) for word in words) <= 6

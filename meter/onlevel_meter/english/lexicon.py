@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from importlib.metadata import distribution
 
-from cefrpy import CEFRAnalyzer
-
+from onlevel_meter.english import cefr_list
+from onlevel_meter.english.spelling import Spelling
 from onlevel_meter.frequency import Frequencies, rank_by_frequency
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.lexeme import Kind, Lexeme
@@ -52,12 +52,12 @@ class EnglishLexicon:
         self._names: set[str] = set()
         self._function_words: dict[str, str] = {}
         self.overlay: dict[str, Level] = {}
-        self._cefrpy = CEFRAnalyzer()
+        self._spelling = Spelling(self.frequencies)
         self._load_inflections()
         self._load_overlay()
         self._headwords = sorted(self.inflections)
         self.lookup = lru_cache(100_000)(self._lookup)
-        self._rank = lru_cache(100_000)(self._rank_of_headword)
+        self._rank = lru_cache(100_000)(self._rank_in_any_spelling)
 
     def _load_inflections(self) -> None:
         # The table is read directly because importing lemminflect imports spaCy, if installed.
@@ -104,25 +104,29 @@ class EnglishLexicon:
             return self.lookup(_NEGATED[word])
         if word not in self.overlay and (contraction := _CONTRACTION.fullmatch(word)):
             return self.lookup(written[: contraction.end(1)])
+        word = self._spelling.usual_form(word)
         if not _LATIN.fullmatch(word):
-            return Lexeme(word, None)
+            return Lexeme(word, None, Kind.UNRECOGNISED)
         common = self._common_word(word)
         if common.rank > 0 and (kind := self._name_kind(written, common)):
-            return Lexeme(written, None, kind, zipf=common.zipf, is_noun=True)
+            # Word lists are in lower case, but the bill on one of them is not Bill.
+            keys = (written,) if common.lemma in self.inflections else (written, common.lemma)
+            return Lexeme(written, None, kind, keys, common.zipf, is_noun=True)
         return common
 
     def _common_word(self, word: str) -> Lexeme:
         """Analyses a word that is not a name, choosing its easiest lemma: "find" for "found"."""
-        heads = list(self._heads(word))
+        heads = [self._spelling.variants(head)[0] for head in self._heads(word)]
         zipf = self.frequencies.zipf
         lemma = min(heads, key=lambda head: (self._rank(head), -zipf(head)))
-        level = _LEVELS[self._rank(lemma)] if lemma in self.inflections or zipf(lemma) else None
+        if lemma not in self.inflections and not self._spelling.is_word(lemma):
+            return Lexeme(word, None, Kind.UNRECOGNISED, zipf=zipf(word), is_noun=True)
         kind = Kind.GRAMMAR if lemma in self._function_words else Kind.CONTENT
         is_noun = lemma in self._nouns or lemma not in self.inflections
         is_vocabulary = self._function_words.get(lemma) != "particles"
         return Lexeme(
             lemma,
-            level,
+            _LEVELS[self._rank(lemma)],
             kind,
             tuple(heads),
             zipf(word),
@@ -145,6 +149,9 @@ class EnglishLexicon:
         if word not in self.overlay:
             yield from bases
 
+    def _rank_in_any_spelling(self, word: str) -> int:
+        return min(map(self._rank_of_headword, self._spelling.variants(word)))
+
     def _rank_of_headword(self, word: str) -> int:
         if word in self.overlay:
             return self.overlay[word].rank
@@ -160,9 +167,7 @@ class EnglishLexicon:
     def _listed_rank(self, word: str) -> int | None:
         if not self.frequencies.zipf(word):
             return None
-        levels = self._cefrpy.get_pos_level_dict_for_word(word, True, True).values()
-        # A fraction is cefrpy's own guess from frequency, not a level from a list.
-        return min((int(level) - 1 for level in levels if level == int(level)), default=None)
+        return min((use.rank for use in cefr_list.uses(word) if use.is_listed), default=None)
 
     def _name_kind(self, written: str, common: Lexeme) -> Kind | None:
         """The kind of name that the word is, or None if it is not a name.
@@ -187,7 +192,7 @@ class EnglishLexicon:
     def _is_listed_as_common_word(self, word: str) -> bool:
         if self._listed_rank(word) is None:
             return False
-        return "NNP" not in self._cefrpy.get_all_pos_for_word_as_str(word)
+        return not any(use.is_name for use in cefr_list.uses(word))
 
     def _is_truncated_word(self, word: Lexeme) -> bool:
         """Whether this rare word is a prefix of a dictionary word, and so probably unfinished."""

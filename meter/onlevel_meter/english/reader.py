@@ -1,6 +1,7 @@
 """Finds the words of an English text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
@@ -8,7 +9,9 @@ from onlevel_meter.completions import Completion, Spellings
 from onlevel_meter.english.grammar import EnglishGrammar
 from onlevel_meter.english.lexicon import EnglishLexicon
 from onlevel_meter.english.wordnet import WordNet
-from onlevel_meter.lexeme import Lexeme, Pattern, Token
+from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
+from onlevel_meter.markup import plain
+from onlevel_meter.phrases import GAP
 from onlevel_meter.report import Word
 
 # Match lengths are bounded because words become cache keys, and the caches must stay small.
@@ -20,8 +23,20 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
-# Word lists put these before a headword, as in "to run" and "an apple".
-_CITATION_MARKERS = ("to", "a", "the")
+# Dictionaries put these where a phrase takes other words, as in "take sth into account".
+_PLACEHOLDER = re.compile(
+    r"""(?:\b(?:to\ do|doing|do)\ )?
+        \b (?: sm?by? | sm?th | s\.(?:o|b|th)\b\.? | one(?='s)
+             | (?<=[\ /]) (?:some(?:one|body|thing|where)|oneself) )
+        (?:'s)? (?!\w)
+      | [~～…] | \.\.\.""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TITLE = re.compile(
+    r"""(?=[A-U]) \b (?:(?:M[rsx]|Mrs|Dr|Prof)\.? | Miss | Professor | Doctor | Sir | Aunt | Uncle)
+        ((?:\ [A-Z][\w'-]*+){1,3})""",
+    re.VERBOSE,
+)
 _COMPLETIONS = 24
 
 
@@ -32,8 +47,9 @@ class EnglishReader:
         self._completions = lru_cache(20_000)(self._find_completions)
 
     def read(self, text: str) -> tuple[list[Token], list[Pattern]]:
-        text = text.replace("’", "'")
         tokens = self._tokens(text)
+        if title := _TITLE.search(text):
+            _mark_titled_names(text, title.start(), tokens)
         return tokens, self._grammar.find(text, tokens)
 
     def _tokens(self, text: str) -> list[Token]:
@@ -41,17 +57,40 @@ class EnglishReader:
         return [(word.start(), word.end(), lookup(word[0])) for word in _WORD.finditer(text)]
 
     def entry(self, text: str) -> list[Lexeme]:
-        words = [lexeme for _, _, lexeme in self._tokens(text.replace("’", "'").lower())]
-        is_cited = len(words) > 1 and words[0].lemma in _CITATION_MARKERS
-        return words[1:] if is_cited else words
+        return [word for word in self._parts(text.lower()) if word is not GAP]
+
+    def forms(self, entry: str) -> list[list[Lexeme]]:
+        forms = [self._parts(entry.lower())]
+        # With capitals, some of its words may be names: ID, X-ray, New York.
+        cases = {entry, entry.title(), entry.upper()} if forms[0][1:] else {entry}
+        forms += map(self._parts, sorted(cases - {entry.lower()}))
+        distinct = {tuple(word.lemma for word in parts): parts for parts in forms if parts}
+        return list(distinct.values())
+
+    def _parts(self, entry: str) -> list[Lexeme]:
+        pieces = [words for words in map(self._words, _PLACEHOLDER.split(entry)) if words]
+        # In "or something", the placeholder is the phrase's own word.
+        is_all_grammar = all(word.kind is Kind.GRAMMAR for words in pieces for word in words)
+        if is_all_grammar and "some" in entry.lower():
+            pieces = [self._words(entry)]
+        parts = [part for words in pieces for part in (GAP, *words)][1:]
+        # Word lists cite words as "to run", "an apple" and "be fond of".
+        if parts[1:] and parts[0].lemma in ("to", "a", "the") and parts[1] is not GAP:
+            del parts[0]
+        if parts[1:] and parts[0].lemma == "be" and parts[1].is_adjective:
+            del parts[0]
+        return parts
+
+    def _words(self, text: str) -> list[Lexeme]:
+        return [word for _, _, word in self._tokens(text)]
 
     def spellings(self, entry: str, last: Lexeme) -> Iterable[str]:
         if " " in entry:
-            return [entry.lower()]
+            return [_PLACEHOLDER.split(entry.lower())[0].strip() or entry.lower()]
         return [last.lemma.lower(), *self._lexicon.inflections.get(last.lemma, ())]
 
     def completions(self, fragment: str) -> Sequence[Completion]:
-        return () if " " in fragment else self._completions(fragment.replace("’", "'"))
+        return () if " " in fragment else self._completions(fragment)
 
     def _find_completions(self, fragment: str) -> list[Completion]:
         lower = fragment.lower()
@@ -72,14 +111,25 @@ class EnglishReader:
         return Spellings(self._lexicon.frequencies.commoner_than(2.0))
 
     def define(self, word: Word, text: str, context: frozenset[str]) -> str:
-        written = text[word.start : word.end].replace("’", "'")
+        written = plain(text[word.start : word.end]).text
         before = text[max(word.start - 10, 0) : word.start]
         return self._wordnet.define(self._lexicon.lookup(written), written, before, context)
 
     @cached_property
     def _wordnet(self) -> WordNet:
-        return WordNet(self.entry)
+        return WordNet(lambda text: self._words(text.lower()))
 
     def listed(self) -> Iterable[Lexeme]:
         common = self._lexicon.frequencies.commoner_than(2.5)
         return (self._lexicon.lookup(word) for word in common if word in self._lexicon.inflections)
+
+
+def _mark_titled_names(text: str, start: int, tokens: list[Token]) -> None:
+    """Makes names of the capitalised words after a title, as in Mr Baker, in place."""
+    for title in _TITLE.finditer(text, start):
+        first, last = (bisect_left(tokens, (edge,)) for edge in title.span(1))
+        for index, (start, end, word) in enumerate(tokens[first:last], first):
+            if word.kind is Kind.GRAMMAR and word.lemma not in ("may", "will"):
+                break
+            name = text[start:end].removesuffix("'s")
+            tokens[index] = start, end, Lexeme(name, None, Kind.NAME, zipf=4.5, is_noun=True)

@@ -72,6 +72,19 @@ class WordNet:
                 yield Sense(part_of_speech, definition, frozenset(clues - {lemma}), prior)
 
 
+def synsets(lemma: str) -> set[tuple[str, str]]:
+    """The lemma's meanings. Two words that share one are synonyms."""
+    senses = map(str.split, _lines("index.sense", starting=f"{lemma}%"))
+    return {(key[len(lemma) + 1], offset) for key, offset, *_ in senses}
+
+
+def names_a_thing(noun: str) -> bool:
+    """Whether its commonest sense is concrete, or else an artefact or a person."""
+    senses = map(str.split, _lines("index.sense", starting=f"{noun}%1"))
+    files = (key.split(":")[1] for key, _, number, _ in senses if number == "1")
+    return not (_CONCRETE_FILES | {"06", "18"}).isdisjoint(files)
+
+
 def _likely_parts_of_speech(word: Lexeme, written: str, before: str) -> tuple[str, ...]:
     if _BEFORE_A_NOUN.search(before):
         return "noun", "adj"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from onlevel_meter.levels import Level
-from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
+from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token, merged
 
 # These verbs can act as light verbs or auxiliaries, adding little meaning to the word before them.
 # Each maps to the particles that may stand between that word and the verb.
@@ -25,16 +25,16 @@ def join_affixes(tokens: list[Token]) -> list[Token]:
         if index < done:
             continue
         joined += tokens[done:index]
-        start, end, word = tokens[index]
+        start, end, word = token = tokens[index]
         done = index + 1
         if word.lemma == "お":
             if done < len(tokens) and tokens[done][0] == end:
-                _, end, word = tokens[done]
+                token = merged([token, tokens[done]], tokens[done][2])
                 done += 1
         elif back := _distance_to_head(joined, start, word.lemma):
-            start, _, word = joined[-back]
+            token = merged([*joined[-back:], token], joined[-back][2])
             del joined[-back:]
-        joined.append((start, end, word))
+        joined.append(token)
     return joined + tokens[done:]
 
 
@@ -67,8 +67,12 @@ def level_by_construction(tokens: list[Token], patterns: list[Pattern]) -> None:
 
 @lru_cache(4096)
 def _with_construction_level(word: Lexeme, name: str, level: Level) -> Lexeme:
+    # A particle or an ending keeps its level, but a hard one is known to whoever knows the
+    # construction.
+    if word.kind is Kind.GRAMMAR and not word.gloss:
+        return replace(word, keys=(*word.keys, name)) if word.rank else word
     # A construction whose name has no 〜 is an inflection, such as the potential, and the inflected
-    # verb keeps its own level. So do particles.
-    if not name.startswith("〜") or (word.kind is Kind.GRAMMAR and not word.gloss):
+    # verb keeps its own level.
+    if not name.startswith("〜"):
         return word
     return replace(word, level=level, gloss=name, construction=name, keys=(*word.keys, name))

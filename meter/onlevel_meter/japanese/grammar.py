@@ -20,6 +20,8 @@ class MorphemeFeatures(NamedTuple):
 
     A verb in the potential form is an example.
     """
+    may_open: bool
+    """Whether any rule's spelling could begin with it."""
 
 
 class _Rule(NamedTuple):
@@ -42,6 +44,7 @@ class JapaneseGrammar:
         for spelling in sorted(self._rules, key=len, reverse=True):
             lengths = self._lengths.setdefault(spelling[:2], [])
             lengths += {len(spelling)} - set(lengths)
+        self._openings = {pair[:length] for pair in self._lengths for length in (1, 2)}
 
     def _add(self, pattern: str, name: str, level: Level) -> None:
         if pattern.startswith("<"):
@@ -71,7 +74,8 @@ class JapaneseGrammar:
             keys += [f"verb:{form[:3]}"] * (
                 normal not in ("下さる", "為さる", "いらっしゃる", "御座る")
             )
-        return MorphemeFeatures(role, next(filter(None, map(self._inflections.get, keys)), None))
+        inflection = next(filter(None, map(self._inflections.get, keys)), None)
+        return MorphemeFeatures(role, inflection, morpheme.surface()[:2] in self._openings)
 
     def find(
         self, text: str, ends: list[int], all_features: list[MorphemeFeatures]
@@ -82,9 +86,8 @@ class JapaneseGrammar:
         start = reached = 0
         role = "."
         for index, (end, features) in enumerate(zip(ends, all_features, strict=True)):
-            pair = text[start : start + 2]
-            if pair in lengths and end > reached:
-                for length in lengths[pair]:
+            if features.may_open and end > reached:
+                for length in lengths.get(text[start : start + 2], ()):
                     rules = self._rules.get(text[start : start + length])
                     if rules and (match := _match_rules(rules, role, start, length, ends, index)):
                         found.append(match)

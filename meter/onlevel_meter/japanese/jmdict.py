@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from contextlib import closing
+import threading
 from functools import lru_cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -30,10 +30,18 @@ _FIRST_SENSE = """
 """
 
 
+class _Database(threading.local):
+    """A connection belongs to one thread, so each thread opens its own."""
+
+    def __init__(self) -> None:
+        self.execute = sqlite3.connect(f"{_DATABASE.as_uri()}?immutable=1", uri=True).execute
+
+
+_database = _Database()
+
+
 @lru_cache(20_000)
 def look_up(word: str, reading: str = "", is_grammar: bool = False) -> str:
-    # A connection belongs to one thread, so each look-up opens its own.
-    with closing(sqlite3.connect(f"{_DATABASE.as_uri()}?immutable=1", uri=True)) as database:
-        values = {"word": word, "reading": reading, "is_grammar": is_grammar}
-        rows = database.execute(_FIRST_SENSE, values)
-        return "; ".join(_BRACKETS.sub("", meaning) for (meaning,) in rows)
+    values = {"word": word, "reading": reading, "is_grammar": is_grammar}
+    rows = _database.execute(_FIRST_SENSE, values)
+    return "; ".join(_BRACKETS.sub("", meaning) for (meaning,) in rows)

@@ -1,19 +1,21 @@
 """The lemma and level of a Japanese morpheme."""
 
+import re
 from dataclasses import replace
 
 from sudachipy import Morpheme, SplitMode
 
+from onlevel_meter.english.wordnet import names_a_thing
 from onlevel_meter.frequency import Frequencies, rank_by_frequency
 from onlevel_meter.japanese.jlpt_list import JlptEntry, JlptList, is_function_word
+from onlevel_meter.japanese.jmdict import look_up
 from onlevel_meter.japanese.script import (
     has_japanese,
     has_kanji,
-    hiragana,
     is_hiragana,
     is_katakana,
 )
-from onlevel_meter.japanese.sudachi import Sudachi
+from onlevel_meter.japanese.sudachi import Sudachi, furigana
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.lexeme import Kind, Lexeme
 from onlevel_meter.tables import entries
@@ -26,17 +28,15 @@ _UNREACHABLE = 9.0
 _UNLISTED_FLOORS = (_UNREACHABLE, _UNREACHABLE, 4.7, 4.0)
 _LOANWORD_FLOORS = (_UNREACHABLE, _UNREACHABLE, 4.0, 3.3)
 _LISTED_FLOORS = (_UNREACHABLE, _UNREACHABLE, 4.9, 4.5)
-# Learners are assumed to guess a loanword that has at least this Zipf frequency.
-_GUESSABLE_FLOOR = 3.0
+# Learners are assumed to guess a loanword that has the first Zipf frequency, or one that has the
+# second and names something to be seen: ホットドッグ, but not コンプライアンス.
+_GUESSABLE_FLOOR, _THING_FLOOR = 3.3, 3.0
 # These affixes do not make a word harder: お名前, 子供たち, 日本人.
 _PREFIXES = {"御"}
 _SUFFIXES = {"さん", "達", "ちゃん"}
 _AFTER_A_PLACE = {"人", "語"}
 # These act as function words, although Sudachi does not tag them as particles or auxiliaries.
 _GRAMMAR_WORDS = {"お", "さん", "する", "いる", "ある", "ない", "つ", "くださる"}
-
-# These replace the formal readings that Sudachi gives: わたくし, あす, にっぽん.
-_EVERYDAY_READINGS = {"私": "わたし", "明日": "あした", "日本": "にほん", "日本人": "にほんじん"}
 
 
 class JapaneseLexicon:
@@ -49,6 +49,12 @@ class JapaneseLexicon:
 
     def lookup(self, morpheme: Morpheme) -> Lexeme | None:
         """The morpheme's lexeme, or None for punctuation and whitespace."""
+        word = self._lookup(morpheme)
+        if word and has_japanese(word.lemma) and not morpheme.is_oov():
+            word.furigana = furigana(morpheme)
+        return word
+
+    def _lookup(self, morpheme: Morpheme) -> Lexeme | None:
         written, (major, minor, *_) = morpheme.dictionary_form(), morpheme.part_of_speech()
         if minor == "数詞" and written != "何":
             return Lexeme(written, Level.N5, Kind.GRAMMAR, zipf=6)
@@ -64,28 +70,39 @@ class JapaneseLexicon:
         entry = self.list.find(morpheme)
         if self._is_name(morpheme) and not (entry and entry.level is Level.N5):
             return Lexeme(
-                written, None, Kind.NAME, zipf=4.5, reading=_reading(morpheme), is_noun=True
+                written, None, Kind.NAME, zipf=4.5, reading=furigana(morpheme), is_noun=True
             )
         word = self.listed(entry, morpheme) if entry else self._unlisted(morpheme)
+        word.keys = tuple(dict.fromkeys(word.keys + _spellings(morpheme)))
         word.takes_suru = morpheme.part_of_speech()[2].startswith("サ変")
         word.is_noun = major == "名詞"
         return word
 
+    def rank(self, entry: JlptEntry) -> int:
+        if entry.corrected:
+            return entry.level.rank
+        floors = _LOANWORD_FLOORS if is_katakana(entry.word) else _LISTED_FLOORS
+        return min(entry.level.rank, rank_by_frequency(self.frequencies.zipf(entry.word), floors))
+
     def listed(self, entry: JlptEntry, morpheme: Morpheme | None = None) -> Lexeme:
         zipf = max(self.frequencies.zipf(entry.word), self._zipf(morpheme) if morpheme else 0)
-        rank = entry.level.rank
-        if not entry.corrected:
-            floors = _LOANWORD_FLOORS if is_katakana(entry.word) else _LISTED_FLOORS
-            rank = min(rank, rank_by_frequency(self.frequencies.zipf(entry.word), floors))
-        reading = _reading(morpheme) if morpheme and _is_uninflected(morpheme) else entry.reading
-        keys = (entry.word, morpheme.normalized_form()) if morpheme else ()
+        reading = entry.reading
+        # The list's reading is the lemma's, which 良かった (よ, not い) does not share. A potential
+        # verb such as 話せる has a dictionary form of its own, but the lemma 話す.
+        if morpheme and morpheme.dictionary_form()[-2:] in (
+            entry.word[-2:],
+            morpheme.normalized_form()[-2:],
+        ):
+            reading = furigana(morpheme.dictionary_form_morpheme())
         kind = Kind.GRAMMAR if entry.word in _GRAMMAR_WORDS else _kind(entry.word, zipf)
-        return Lexeme(entry.word, _LEVELS[rank], kind, keys, zipf, reading, entry.gloss)
+        return Lexeme(
+            entry.word, _LEVELS[self.rank(entry)], kind, (), zipf, reading, gloss=entry.gloss
+        )
 
     def _unlisted(self, morpheme: Morpheme) -> Lexeme:
         lemma, zipf = morpheme.normalized_form(), self._zipf(morpheme)
         if morpheme.is_oov() and not (zipf and is_katakana(lemma)):
-            return Lexeme(lemma, None)
+            return Lexeme(lemma, None, Kind.UNRECOGNISED)
         rank = rank_by_frequency(zipf, _LOANWORD_FLOORS if is_katakana(lemma) else _UNLISTED_FLOORS)
         pieces = list(morpheme.split(SplitMode.A, add_single=False))
         if parts := [part for part in map(self.lookup, _without_affixes(pieces)) if part]:
@@ -95,7 +112,7 @@ class JapaneseLexicon:
             # because a learner who knows 図書 and 館 may still not know 図書館.
             rank = min(rank, max(part.rank for part in parts) + (len(parts) > 1))
             zipf = zipf or max(0, min(part.zipf for part in parts) - 1)
-        reading = _reading(morpheme.normalized_form_morpheme())
+        reading = furigana(morpheme.normalized_form_morpheme())
         # Sudachi normalises some words to kanji that are rarely written (御勧め), so the kana
         # spelling becomes the lemma if it is far more frequent. Readings of up to three kana are
         # excluded because many words share them.
@@ -131,7 +148,11 @@ def _kind(lemma: str, zipf: float) -> Kind:
     A native word in katakana is not mistaken for a loanword, because its lemma is normalised:
     ケイザイ arrives here as 経済.
     """
-    return Kind.LOANWORD if is_katakana(lemma) and zipf >= _GUESSABLE_FLOOR else Kind.CONTENT
+    is_guessable = is_katakana(lemma) and zipf >= _THING_FLOOR
+    if is_guessable and zipf < _GUESSABLE_FLOOR:
+        english = re.findall("[a-z]+", look_up(lemma).lower().partition(";")[0])
+        is_guessable = bool(english) and names_a_thing(english[-1])
+    return Kind.LOANWORD if is_guessable else Kind.CONTENT
 
 
 def _without_affixes(pieces: list[Morpheme]) -> list[Morpheme]:
@@ -157,13 +178,13 @@ def _foreign(morpheme: Morpheme) -> Lexeme:
     is_unit = morpheme.part_of_speech()[2] == "助数詞可能" and len(written) <= 2
     if is_latin and (is_acronym or is_unit or (is_name and not written.islower())):
         return Lexeme(written, None, Kind.GUESSED_NAME, zipf=4)
-    return Lexeme(written.lower(), None)
+    return Lexeme(written.lower(), None, Kind.UNRECOGNISED)
 
 
-def _is_uninflected(morpheme: Morpheme) -> bool:
-    conjugation: str = morpheme.part_of_speech()[4]
-    return conjugation == "*"
+def _spellings(morpheme: Morpheme) -> tuple[str, ...]:
+    """The spellings that a word list may have for this morpheme.
 
-
-def _reading(morpheme: Morpheme) -> str:
-    return _EVERYDAY_READINGS.get(morpheme.surface()) or hiragana(morpheme.reading_form())
+    The inflected spelling is among them because Sudachi takes the noun 続き, alone, for a verb.
+    """
+    inflected = [morpheme.surface()] if morpheme.surface()[1:] else []
+    return morpheme.normalized_form(), morpheme.dictionary_form(), *inflected

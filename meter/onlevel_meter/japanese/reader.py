@@ -1,27 +1,33 @@
 """Finds the words of a Japanese text."""
 
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
-
-from sudachipy import Morpheme
 
 from onlevel_meter.completions import Completion, Spellings
 from onlevel_meter.japanese.context import join_affixes, level_by_construction
-from onlevel_meter.japanese.grammar import JapaneseGrammar, MorphemeFeatures
+from onlevel_meter.japanese.grammar import JapaneseGrammar
 from onlevel_meter.japanese.jlpt_list import is_function_word
 from onlevel_meter.japanese.jmdict import look_up
+from onlevel_meter.japanese.kana import Kana
+from onlevel_meter.japanese.kana_spellings import KanaSpellings
 from onlevel_meter.japanese.lexicon import JapaneseLexicon
-from onlevel_meter.japanese.script import has_japanese, has_kanji, stems
+from onlevel_meter.japanese.morphemes import Analyser, Analysis
+from onlevel_meter.japanese.names import mark_names
+from onlevel_meter.japanese.non_words import mark_non_words
+from onlevel_meter.japanese.numbers import Numbers
+from onlevel_meter.japanese.script import has_kanji, stems
 from onlevel_meter.japanese.sudachi import Sudachi, open_dictionary
 from onlevel_meter.levels import Level
 from onlevel_meter.lexeme import Kind, Lexeme, Pattern, Token
-from onlevel_meter.phrases import Phrases
+from onlevel_meter.phrases import GAP, Phrases
 from onlevel_meter.report import Word
 
-_MAX_CACHED_MORPHEMES = 200_000
-_MAX_CACHED_LENGTH = 20
 _COMPLETIONS = 24
 _KANA_SPELLING_SHARE = 0.1
+# Word lists put a tilde where a phrase takes other words, as in 〜を〜に入れる.
+_PLACEHOLDER = re.compile(r"[〜～~…]+")
 
 
 class JapaneseReader:
@@ -29,62 +35,66 @@ class JapaneseReader:
         self._sudachi = Sudachi(open_dictionary(dictionary))
         self._lexicon = JapaneseLexicon(self._sudachi)
         self._grammar = JapaneseGrammar()
-        # Reading a morpheme's attributes from Sudachi costs as much as tokenizing it, so the
-        # results are cached by the morpheme's dictionary id.
-        self._seen: dict[int | tuple[int, str], tuple[Lexeme | None, MorphemeFeatures]] = {}
+        self._analyser = Analyser(self._sudachi, self._lexicon, self._grammar)
+        self._numbers = Numbers(self._lexicon)
+        self._kana = Kana(KanaSpellings(self._lexicon, self._numbers), self._as_spelled)
         self._completions = lru_cache(20_000)(self._find_completions)
+        self._words = lru_cache(16)(lambda text: [word for *_, word in self.read(text + "\n")[0]])
         self._phrases = Phrases()
         for entry in self._lexicon.list.phrases.values():
-            parts = [lexeme for _, _, lexeme in self._analyse(entry.word)[0]]
+            parts = [lexeme for _, _, lexeme in self._analyse(entry.word).tokens]
             whole = self._lexicon.listed(entry)
             if len(parts) > 1 and (entry.corrected or _is_trusted_phrase(whole, parts)):
                 whole.zipf = whole.zipf or min(part.zipf for part in parts)
-                whole.reading = whole.reading or entry.word
                 is_fixed_expression = parts[-1].kind is Kind.GRAMMAR or not has_kanji(entry.word)
                 self._phrases.add(parts, whole, entry.word if is_fixed_expression else "")
 
     def read(self, text: str) -> tuple[list[Token], list[Pattern]]:
-        tokens, ends, all_features = self._analyse(text)
-        patterns = self._grammar.find(text, ends, all_features)
-        level_by_construction(tokens, patterns)
-        return join_affixes(self._phrases.join(text, tokens)), patterns
+        respelled = self._kana.respell(text)
+        analysis = self._analyse(respelled.text)
+        self._kana.join_split_nouns(analysis)
+        patterns = self._grammar.find(respelled.text, analysis.ends, analysis.features)
+        level_by_construction(analysis.tokens, patterns)
+        tokens = join_affixes(self._phrases.join(respelled.text, analysis.tokens))
+        return respelled.traced(tokens), respelled.traced(patterns)
 
-    def _analyse(self, text: str) -> tuple[list[Token], list[int], list[MorphemeFeatures]]:
-        tokens, ends, all_features = [], [], []
-        seen = self._seen.get
-        for offset, morphemes in self._sudachi.tokenize(text):
-            start = offset
-            for morpheme in morphemes:
-                lexeme, features = seen(morpheme.word_id()) or self._analyse_morpheme(morpheme)
-                end = offset + morpheme.end()
-                if lexeme and end > start:
-                    tokens.append((start, end, lexeme))
-                ends.append(end)
-                all_features.append(features)
-                start = end
-        return tokens, ends, all_features
+    def _as_spelled(self, text: str) -> list[Token]:
+        return self._phrases.join(text, self._analyse(text).tokens)
 
-    def _analyse_morpheme(self, morpheme: Morpheme) -> tuple[Lexeme | None, MorphemeFeatures]:
-        # Out-of-vocabulary words and numbers share dictionary ids, and the result for Latin letters
-        # depends on their case, so these are cached by id and spelling together.
-        spelling = morpheme.word_id(), morpheme.surface()
-        if found := self._seen.get(spelling):
-            return found
-        lexeme = self._lexicon.lookup(morpheme)
-        found = lexeme, self._grammar.features_of(morpheme)
-        if len(self._seen) >= _MAX_CACHED_MORPHEMES:
-            self._seen.clear()
-        if not morpheme.is_oov() and (not lexeme or has_japanese(lexeme.lemma)):
-            self._seen[morpheme.word_id()] = found
-        elif len(spelling[1]) <= _MAX_CACHED_LENGTH:
-            self._seen[spelling] = found
-        return found
+    def _analyse(self, text: str) -> Analysis:
+        analysis = self._analyser.analyse(text)
+        self._numbers.mark(analysis)
+        mark_names(analysis, self._sudachi)
+        mark_non_words(analysis)
+        return analysis
 
     def entry(self, text: str) -> list[Lexeme]:
-        words = [lexeme for _, _, lexeme in self.read(text)[0]]
+        words = list(self._words(text))
         while len(words) > 1 and words[-1].kind is Kind.GRAMMAR:
             words.pop()
         return words
+
+    def forms(self, entry: str) -> list[list[Lexeme]]:
+        pieces = [piece for piece in _PLACEHOLDER.split(entry.strip()) if self._words(piece)]
+        if len(pieces) != 1:
+            parts = [part for piece in pieces for part in (GAP, *self._words(piece))][1:]
+            return [parts] if parts else []
+        [text] = pieces
+        words, stem = self._words(text), self.entry(text)
+        forms = [words]
+        # Out of context Sudachi may misread a word: うなる as う + なる, and 眺め as a verb.
+        is_lemma = [word.lemma for word in words] == [text]
+        headwords = [] if is_lemma else self._analyser.headwords(text)
+        if headwords and (words[1:] or all(w.lemma != words[0].lemma for w in headwords)):
+            is_inflected = not words[1:] and text in words[0].keys
+            forms = [headwords[:1]] + forms * (not is_inflected)
+        elif stem != words and not look_up(text):
+            # It is an inflection such as 諦めました, and not a word of its own such as 思わず.
+            forms = [stem] + forms * any(word.rank for word in words[len(stem) :])
+        # In a sentence, Sudachi may take the same spelling for another word.
+        first = forms[0][0]
+        is_keyed = not forms[0][1:] and first.keys[0] == text
+        return forms if is_keyed else [*forms, [replace(first, keys=(text,))]]
 
     def spellings(self, entry: str, last: Lexeme) -> Iterable[str]:
         return {*stems(entry), *stems(last.lemma), last.reading or entry}
@@ -140,7 +150,7 @@ class JapaneseReader:
 
     def listed(self) -> Iterable[Lexeme]:
         entries = {*self._lexicon.list.words.values(), *self._lexicon.list.phrases.values()}
-        return map(self._lexicon.listed, sorted(entries))
+        return sorted(map(self._lexicon.listed, sorted(entries)), key=lambda word: -word.zipf)
 
 
 def _rank(lexeme: Lexeme) -> int:
@@ -153,6 +163,9 @@ def _is_trusted_phrase(whole: Lexeme, parts: list[Lexeme]) -> bool:
     Sequences such as 何か and それで also occur by chance, so an entry is used only if it looks
     like an idiom or is easier than its hardest part.
     """
+    # A number and its counter, such as 一日, are read by their context.
+    if parts[0].lemma[0].isnumeric() and len(parts) == 2:
+        return False
     content = [part for part in parts if part.kind is not Kind.GRAMMAR]
     is_idiom = len(content) > 1 and len(parts) > 2 and bool(has_kanji(whole.lemma))
     return is_idiom or whole.rank < max(map(_rank, parts))

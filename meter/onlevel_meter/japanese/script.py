@@ -8,6 +8,7 @@ has_kanji = re.compile(r"[一-鿿々]").search
 has_japanese = re.compile(r"[ぁ-ヺ一-鿿々〇]").search
 
 _TO_HIRAGANA = {code: code - 0x60 for code in range(ord("ァ"), ord("ヶ") + 1)}
+_TO_KATAKANA = {to: code for code, to in _TO_HIRAGANA.items()}
 _ENDINGS = {
     row[0]: row
     for row in (
@@ -19,6 +20,10 @@ _ENDINGS = {
 
 def hiragana(text: str) -> str:
     return text.translate(_TO_HIRAGANA)
+
+
+def katakana(text: str) -> str:
+    return text.translate(_TO_KATAKANA)
 
 
 def stems(word: str) -> list[str]:

@@ -8,11 +8,23 @@ from sudachipy import Dictionary, Morpheme, MorphemeList, SplitMode
 from sudachipy.errors import SudachiError
 
 from onlevel.errors import FailedPrecondition
+from onlevel_meter.japanese.script import hiragana
 
 # Sudachi rejects input over 49,149 bytes, before or after normalising it. Normalising can expand
 # one character (ﷺ) to 33 bytes, so text is cut into pieces of at most 1,400 characters, at
 # punctuation where possible.
 _PIECE = re.compile(r".{1,1400}\Z|.{0,1399}[。！？\n]|.{0,1399}[、 ]|.{1400}", re.DOTALL)
+# These replace Sudachi's formal or slang readings, such as わたくし, にっぽん and ゆう.
+_EVERYDAY_READINGS = {
+    "私": "わたし",
+    "明日": "あした",
+    "日本": "にほん",
+    "日本人": "にほんじん",
+    "言う": "いう",
+    "一昨日": "おととい",
+    "一昨年": "おととし",
+    "不味い": "まずい",
+}
 
 
 class Sudachi(threading.local):
@@ -33,6 +45,10 @@ class Sudachi(threading.local):
     def entries(self, spelling: str) -> list[Morpheme]:
         """All dictionary entries with this spelling, regardless of context."""
         return list(self._dictionary.lookup(spelling))
+
+
+def furigana(morpheme: Morpheme) -> str:
+    return _EVERYDAY_READINGS.get(morpheme.surface()) or hiragana(morpheme.reading_form())
 
 
 def open_dictionary(edition: str) -> Dictionary:

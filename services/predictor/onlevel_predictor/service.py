@@ -59,7 +59,7 @@ class PredictorService:
     async def _judge(self, request: PredictRequest, level: Level, name: str) -> Judge:
         if request.raw_logits:
             return partial(self._classify, request, level)
-        learner, _ = await self._learners.find(level, request.vocabulary)
+        learner = await self._learners.learner(level, request.vocabulary)
         allowed, taught = frozenset(request.allowed_lemmas), frozenset(request.taught_lemmas)
         judges = {"lexicon": self._lexicon, "modernbert": self._modernbert, "both": self._both}
         return partial(judges[name], request, replace(learner, allowed=allowed, taught=taught))
