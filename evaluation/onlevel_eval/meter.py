@@ -1,7 +1,5 @@
 """Measures the level meter against people's judgements, and times it."""
 
-import csv
-import gzip
 import json
 import time
 from collections import Counter
@@ -9,14 +7,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sudachipy import Dictionary
 from wordfreq import top_n_list
 
-from onlevel.errors import InvalidArgument
 from onlevel_eval.correlation import spearman
+from onlevel_eval.difficulty import held_out_figures
+from onlevel_eval.public_data import Figure, lines
 from onlevel_importers.level_lists import read_level_lists
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
@@ -32,12 +31,6 @@ _CHAT = {
 }
 
 
-class Figure(NamedTuple):
-    name: str
-    value: float
-    target: str = ""
-
-
 def figures(data: Path) -> Iterator[Figure]:
     meter = Meter()
     for language, learner in _BEGINNERS.items():
@@ -50,7 +43,7 @@ def figures(data: Path) -> Iterator[Figure]:
 
 
 def accuracy(meter: Meter, data: Path) -> Iterator[Figure]:
-    study = [json.loads(line) for line in _lines(data / "ja/learner-study.jsonl")]
+    study = [json.loads(line) for line in lines(data / "ja/learner-study.jsonl")]
 
     def score(text: str, level: Level) -> Report:
         return meter.score(text, Learner(level))
@@ -62,12 +55,8 @@ def accuracy(meter: Meter, data: Path) -> Iterator[Figure]:
     paper = PaperMeter(read_level_lists(data / "ja/word-lists/paper"))
     yield Figure("F1 of the paper's TMR", content_word_f1(study, paper.score), "0.38")
 
-    rated = csv.reader(_lines(data / "en/cefr-sp/dev.tsv"), delimiter="\t", quoting=csv.QUOTE_NONE)
-    pairs = [(score(text, Level.A1).difficulty, int(a) + int(b)) for text, a, b in rated]
-    yield Figure("Spearman of difficulty, CEFR-SP dev", spearman(pairs), "≥ 0.70")
-    levelled = (line.split("\t") for line in _lines(data / "ja/corpora/jpwac-levels.tsv.gz"))
-    pairs = [(score(text, Level.N5).difficulty, Level(level).rank) for level, text in levelled]
-    yield Figure("Spearman of difficulty, jpWaC levels", spearman(pairs))
+    for language in reversed(Language):
+        yield from held_out_figures(meter, data, language)
     beginners = [row for row in study if row["level"] == "N5"]
     pairs = [(score(row["text"], Level.N5).difficulty, not row["understood"]) for row in beginners]
     yield Figure("Spearman of difficulty, replies not understood at N5", spearman(pairs))
@@ -137,11 +126,15 @@ def _predicting_speed(meter: Meter, data: Path, language: Language) -> Iterator[
         for at in range(0, len(turn), step)
     ]
     meter.added_misses("", ["あ", "b"], learner)
-    seconds = _seconds(lambda: [meter.added_misses(*call, learner) for call in calls])
-    yield Figure(f"{name}: µs to judge a continuation, four a call", seconds / len(calls) / 4 * 1e6)
+    for label in (f"{name}: µs to judge a continuation, four a call", "  every word seen before"):
+        seconds = _seconds(lambda: [meter.added_misses(*call, learner) for call in calls])
+        yield Figure(label, seconds / len(calls) / 4 * 1e6)
     words = top_n_list(language.value, 30_000)
-    seconds = _seconds(lambda: meter.index(language, words))
+    indexes: list[object] = []
+    seconds = _seconds(lambda: indexes.append(meter.index(language, words)))
     yield Figure(f"{name}: seconds to index 30,000 words", seconds)
+    seconds = _seconds(lambda: meter.index(language, words[1:], words[:1]))
+    yield Figure("  and again with one of them marked as unknown", seconds)
 
 
 def _seconds(job: Callable[[], object]) -> float:
@@ -151,11 +144,4 @@ def _seconds(job: Callable[[], object]) -> float:
 
 
 def _chat(data: Path, language: Language, turns: int) -> list[str]:
-    return [line.split("\t")[-1] for line in islice(_lines(data / _CHAT[language]), turns)]
-
-
-def _lines(path: Path) -> Iterator[str]:
-    if not path.is_file():
-        raise InvalidArgument(f"{path}: no such file; docs/meter.md lists what DATA must hold")
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
-        yield from (line.rstrip("\n") for line in file)
+    return [line.split("\t")[-1] for line in islice(lines(data / _CHAT[language]), turns)]
