@@ -127,10 +127,10 @@ def show(as_json: flags.Json = False, ray_address: RayAddress = None) -> None:
     from onlevel_cluster import joining
 
     joining.prepare(ray_address)
-    from onlevel_cluster import control
+    from onlevel_cluster.status import service_statuses
 
     with joining.joined(ray_address):
-        statuses = control.status()
+        statuses = service_statuses()
     if not statuses:
         raise FailedPrecondition("onlevel is not deployed on this cluster")
     if as_json:
@@ -159,6 +159,7 @@ def scale(
 
     joining.prepare(ray_address)
     from onlevel_cluster import control
+    from onlevel_cluster.status import service_statuses
 
     with joining.joined(ray_address), control.exclusive():
         release = control.current()
@@ -168,7 +169,7 @@ def scale(
             control.check_room(release.profile)
         control.adopt(release)
         control.wait_until_settled(release, _tell)
-        typer.echo(f"{service}: {len(control.status()[service].running)} running")
+        typer.echo(f"{service}: {len(service_statuses()[service].running)} running")
 
 
 @app.command()

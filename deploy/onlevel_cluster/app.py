@@ -8,9 +8,10 @@ from ray.serve.schema import DeploymentSchema, ServeApplicationSchema
 
 from onlevel_cluster import store
 from onlevel_cluster.load import replicas_wanted
+from onlevel_cluster.orchestrator_replica import OrchestratorReplica
 from onlevel_cluster.profile import Profile, Service
 from onlevel_cluster.release import APPS, Release, Source
-from onlevel_cluster.replica import LlmReplica, OrchestratorReplica, PredictorReplica, Replica
+from onlevel_cluster.replica import LlmReplica, PredictorReplica, Replica
 
 REPLICAS: dict[Service, type[Replica]] = {
     "llm": LlmReplica,

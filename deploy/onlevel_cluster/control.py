@@ -1,11 +1,8 @@
-"""Deploys, shows, scales and removes onlevel on the Ray cluster that this process has joined."""
+"""Deploys, scales and removes onlevel on the Ray cluster that this process has joined."""
 
-import re
 import time
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import ray
@@ -16,26 +13,13 @@ from ray.serve.schema import ApplicationStatus
 from onlevel.errors import FailedPrecondition
 from onlevel_cluster import controller, local, store
 from onlevel_cluster.app import ON_HEAD_NODE, app_config
-from onlevel_cluster.controller import RunningReplica
-from onlevel_cluster.profile import SERVICES, Profile, Service
-from onlevel_cluster.release import APPS, Release
+from onlevel_cluster.profile import SERVICES, Profile
+from onlevel_cluster.release import Release
+from onlevel_cluster.status import app_statuses, is_deployed, service_of
 
 POLL_S = 0.5
 
 Report: TypeAlias = Callable[[str], None]
-
-
-@dataclass
-class ServiceStatus:
-    status: str
-    message: str
-    states: dict[Any, int]
-    """How many replicas are starting, running, stopping and so on."""
-    running: list[RunningReplica]
-
-    @property
-    def count(self) -> int:
-        return sum(self.states.values())
 
 
 class _Lock:
@@ -71,44 +55,16 @@ def adopt(release: Release) -> None:
 
 
 def current() -> Release:
-    if not (store.has(store.CURRENT) and status()):
+    if not (store.has(store.CURRENT) and is_deployed(release := store.load(store.CURRENT))):
         raise FailedPrecondition(
             "`onlevel cluster start` deployed nothing here; under KubeRay, edit the RayService"
         )
-    return store.load(store.CURRENT)
-
-
-def app_statuses() -> dict[str, ServiceStatus]:
-    """By application. A service has two while `apply` replaces it."""
-    apps = {name: app for name, app in serve.status().applications.items() if _service_of(name)}
-    running, statuses = controller.running_replicas(apps) if apps else {}, {}
-    for name, app in apps.items():
-        deployment = next(iter(app.deployments.values()), None)
-        statuses[name] = ServiceStatus(
-            status=app.status.value,
-            message=(deployment and deployment.message) or app.message,
-            states=deployment.replica_states if deployment else {},
-            running=running.get(name, []),
-        )
-    return statuses
-
-
-def status() -> dict[Service, ServiceStatus]:
-    """By service. It is empty when onlevel is not deployed."""
-    by_app, statuses = app_statuses(), dict[Service, ServiceStatus]()
-    for service in SERVICES:
-        if apps := [now for name, now in by_app.items() if _service_of(name) == service]:
-            states = sum((Counter(app.states) for app in apps), Counter[Any]())
-            running = [replica for app in apps for replica in app.running]
-            statuses[service] = ServiceStatus(
-                apps[-1].status, apps[-1].message, {**states}, running
-            )
-    return statuses
+    return release
 
 
 def check_vacant(profile: Profile) -> None:
     """Raises if onlevel is already deployed, or if its ports are in use on the head node."""
-    if status():
+    if app_statuses():
         raise FailedPrecondition("onlevel is deployed here already; `onlevel cluster stop` ends it")
     check: Any = ray.remote(num_cpus=0, resources=ON_HEAD_NODE)(local.check_free)
     try:
@@ -162,7 +118,7 @@ def wait_for(counts: dict[str, range], report: Report, *, strict: bool = False) 
             ):
                 # The message is a traceback, and its last line gives the cause.
                 cause = now.message.strip().splitlines()[-1].removeprefix("onlevel.errors.")
-                raise FailedPrecondition(f"the {_service_of(app)} can't start: {cause}")
+                raise FailedPrecondition(f"the {service_of(app)} can't start: {cause}")
             elif "to be scheduled" in now.message and now.message not in reported:
                 reported.add(now.message)
                 report(now.message)
@@ -177,13 +133,9 @@ def remove(keep: Collection[str] = ()) -> None:
         while going := {
             app: now.status
             for app, now in app_statuses().items()
-            if _service_of(app) in services and app not in keep
+            if service_of(app) in services and app not in keep
         }:
             if set(going.values()) != {ApplicationStatus.DELETING.value}:
                 controller.apply(dict.fromkeys(going))
             time.sleep(POLL_S)
     store.forget_all_but(keep)
-
-
-def _service_of(app: str) -> Service | None:
-    return next((s for s in SERVICES if re.fullmatch(f"{APPS[s]}(-[0-9a-f]{{6}})?", app)), None)

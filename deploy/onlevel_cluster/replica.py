@@ -1,4 +1,4 @@
-"""The replica classes that Ray Serve runs.
+"""The replica classes that Ray Serve runs: what all share, the LLM's and the predictor's.
 
 Each starts the same server as `onlevel serve`. Calls go straight to that server's port, not through
 Serve.
@@ -12,23 +12,22 @@ import ray
 from prometheus_client import Metric
 from ray import serve
 
-from onlevel.errors import FailedPrecondition, OnlevelError
+from onlevel.errors import OnlevelError
 from onlevel_cluster import store
-from onlevel_cluster.controller import ReplicaWatch
+from onlevel_cluster.checks import check_gpus, check_reachable
 from onlevel_cluster.load import LOAD, TimedPredictor
-from onlevel_cluster.metrics import ClusterCollector, own_metrics
+from onlevel_cluster.metrics import own_metrics
 from onlevel_cluster.release import ORCHESTRATORS_ONLY, Release
 from onlevel_host.assembly import Services
 from onlevel_host.grpc_server import Role
 from onlevel_host.logs import log_as_json
-from onlevel_host.remote import RemoteLlm, RemotePredictor
+from onlevel_host.replicas import ReplicaPool
 from onlevel_host.server import Server, warm_up
 from onlevel_llm.service import LlmService
 from onlevel_meter.levels import Language
 from onlevel_runtime.progress import progress
 from onlevel_settings import Settings
 
-DISCOVERY_INTERVAL_S = 0.2
 # A model whose step has taken this long has hung, and only a new process helps.
 HUNG_STEP_S = 300
 
@@ -65,12 +64,13 @@ class Replica:
         """Serves the loaded model with the stored settings, on the same port. Returns any error."""
         assert self._server
         port = int(self._server.grpc.address.rpartition(":")[2])
-        services = Services(self._settings(_stored_release().profile.settings, port))
-        setattr(services, self.role, getattr(self._services, self.role))
         try:
+            await self._rehearse(self._with_stored_settings(port=0))
+            services = self._with_stored_settings(port)
             old, self._server = self._server, await self._listen(services)
         except (OnlevelError, OSError) as error:
             return str(error)
+        self._services = services
         self._draining.append(asyncio.create_task(old.stop()))
         return None
 
@@ -78,6 +78,21 @@ class Replica:
         """Serve awaits this before it ends the process."""
         if self._server:
             await asyncio.gather(self._server.stop(), *self._draining)
+
+    def _with_stored_settings(self, port: int) -> Services:
+        services = Services(self._settings(_stored_release().profile.settings, port))
+        setattr(services, self.role, getattr(self._services, self.role))
+        return services
+
+    async def _rehearse(self, services: Services) -> None:
+        """Tries new settings on a spare port, calling as today's orchestrators do."""
+        server, settings = await self._listen(services), self._services.settings
+        pool = ReplicaPool(self.role, [server.grpc.address], settings, slack=0)
+        try:
+            await check_reachable(self.role, pool, settings.failover_s)
+        finally:
+            await pool.update([])
+            await server.stop()
 
     def _settings(self, settings: Settings, port: int = 0) -> Settings:
         """Listens on the node's address, which is loopback in a local cluster.
@@ -91,7 +106,7 @@ class Replica:
         }
         plain = {} if settings.tls_trust else {"tls_certificate": None, "tls_private_key": None}
         own = {"host": ray.util.get_node_ip_address(), "port": port, "share_ports": True}
-        return _with_cluster_key(settings.model_copy(update=unused | own | plain))
+        return with_cluster_key(settings.model_copy(update=unused | own | plain))
 
     async def _prepare(self) -> None:
         await warm_up(self._services, self.role)
@@ -115,7 +130,7 @@ class LlmReplica(Replica):
         await super().check_health()
 
     async def _prepare(self) -> None:
-        _check_gpus()
+        check_gpus(_gpus())
         self._llm = self._services.llm = LlmService(self._services.settings.llm)
         await self._llm.load(Language.ENGLISH)
         await super()._prepare()
@@ -128,7 +143,7 @@ class PredictorReplica(Replica):
     role = Role.PREDICTOR
 
     async def _prepare(self) -> None:
-        _check_gpus()
+        check_gpus(_gpus())
         await super()._prepare()
         self._timed = TimedPredictor(self._services.predictor)
         self._services.predictor = self._timed  # type: ignore[assignment]
@@ -137,75 +152,13 @@ class PredictorReplica(Replica):
         return self._timed.take_load()
 
 
-class OrchestratorReplica(Replica):
-    """The orchestrators on a node share the client ports; the kernel balances connections."""
-
-    role = Role.ORCHESTRATOR
-
-    async def check_health(self) -> None:
-        if self._discovery.done():
-            self._discovery.result()
-
-    async def __del__(self) -> None:
-        if self._server:
-            self._discovery.cancel()
-        await super().__del__()
-
-    def _settings(self, settings: Settings, port: int = 0) -> Settings:
-        return settings.model_copy(update={"share_ports": True})
-
-    async def _prepare(self) -> None:
-        services, inward = self._services, _with_cluster_key(self._services.settings)
-        self._llm = services.llm = RemoteLlm("", inward)
-        self._predictor = services.predictor = RemotePredictor("", inward)
-        self._watch = ReplicaWatch(self._release.apps)
-        services.collector = ClusterCollector(self._release.apps, self._watch)
-        await super()._prepare()
-
-    async def _listen(self, services: Services) -> Server:
-        await self._update_replicas()
-        server = Server(services, self.role, self._release.profile.http_port)
-        await server.start()
-        await server.set_ready(True)
-        self._discovery = asyncio.create_task(self._follow_replicas())
-        return server
-
-    async def _follow_replicas(self) -> None:
-        while True:
-            await asyncio.sleep(DISCOVERY_INTERVAL_S)
-            await self._update_replicas()
-
-    async def _update_replicas(self) -> None:
-        running = self._watch.running
-        await self._llm.replicas.update([replica.address for replica in running["llm"]])
-        await self._predictor.replicas.update([replica.address for replica in running["predictor"]])
-
-    def _load(self) -> float:
-        return self._services.orchestrator.open_replies
-
-
 def _stored_release() -> Release:
     return store.load(serve.get_replica_context().app_name)
 
 
-def _with_cluster_key(settings: Settings) -> Settings:
+def with_cluster_key(settings: Settings) -> Settings:
     return settings.model_copy(update={"api_key": store.cluster_key()})
 
 
 def _gpus() -> list[str]:
     return ray.get_runtime_context().get_accelerator_ids().get("GPU", [])
-
-
-def _check_gpus() -> None:
-    """Without this, the device `auto` would be the CPU, and the replica would only seem healthy."""
-    if gpus := _gpus():
-        import torch
-
-        try:
-            torch.cuda.init()
-        # A build of torch without CUDA raises AssertionError.
-        except (AssertionError, RuntimeError) as error:
-            raise FailedPrecondition(
-                f"it was given GPU {','.join(gpus)}, which torch can't use "
-                f"({str(error).splitlines()[0]}); check NVIDIA's driver and LD_LIBRARY_PATH"
-            ) from None

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import ray
 from ray import serve
+from ray.exceptions import RayActorError
 
 from onlevel.errors import FailedPrecondition, OnlevelError
 from onlevel_cluster import control, controller, store
@@ -16,13 +17,14 @@ from onlevel_cluster.app import app_config
 from onlevel_cluster.control import POLL_S, Report
 from onlevel_cluster.profile import Service
 from onlevel_cluster.release import Release
+from onlevel_cluster.status import app_statuses, is_deployed
 
 
 class Rollout:
     def __init__(self, old: Release, new: Release, report: Report) -> None:
         self._old, self._new, self._report = old, new, report
         self._replaced = new.replaces(old)
-        statuses = control.app_statuses()
+        statuses = app_statuses()
         self._old_counts = {each: statuses[old.apps[each]].count for each in self._replaced}
         self._targets = {
             each: min(max(count, new.profile.replicas[each].min), new.profile.replicas[each].max)
@@ -92,7 +94,7 @@ class Rollout:
         if count < self._old_counts[service]:
             self._old_counts[service] = count
             controller.apply({app: app_config(service, self._old, count)})
-            while (now := control.app_statuses().get(app)) and now.count > count:
+            while (now := app_statuses().get(app)) and now.count > count:
                 time.sleep(POLL_S)
 
     def _reload(self, release: Release) -> None:
@@ -102,14 +104,13 @@ class Rollout:
             # A replica that is still starting may have read the other release already.
             control.wait_for({release.apps[service]: range(1, 1000)}, self._report)
             answers = serve.get_app_handle(release.apps[service]).broadcast("reload")
-            for failure in filter(None, answers.results()):
-                raise FailedPrecondition(f"the {service} can't take these settings: {failure}")
+            for failure in answers.results(return_exceptions=True):
+                # A replica that has died will read the settings when it starts again.
+                if failure and not isinstance(failure, RayActorError):
+                    raise FailedPrecondition(f"the {service} can't take these settings: {failure}")
 
     def _restore(self) -> None:
-        statuses = control.app_statuses()
-        if any(
-            a not in statuses or statuses[a].status == "DELETING" for a in self._old.apps.values()
-        ):
+        if not is_deployed(self._old):
             return
         self._report("Going back to the previous settings.")
         control.remove(keep=self._old.apps.values())

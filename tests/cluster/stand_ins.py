@@ -16,6 +16,7 @@ from onlevel_cluster import app, control, controller, store
 from onlevel_cluster.profile import SERVICES
 from onlevel_cluster.release import Source
 from onlevel_cluster.replica import PredictorReplica, Replica
+from onlevel_cluster.status import service_statuses
 from onlevel_host.grpc_server import Role
 from onlevel_runtime.batching import Batcher
 
@@ -110,6 +111,6 @@ def print_placement(name, local):
         serve.start(proxy_location="Disabled")
         deploy(weightless, SERVICES, release)
         control.wait_until_settled(release, lambda _: None)
-        statuses = control.status()
+        statuses = service_statuses()
         print(json.dumps({each: [r.gpus for r in statuses[each].running] for each in SERVICES}))
         control.remove()

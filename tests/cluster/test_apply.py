@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 import torch
+import trustme
 from transformers import AutoModelForCausalLM
 
 from cluster.replies import embedded, unretried_load
@@ -82,6 +83,19 @@ async def test_a_checkpoint_that_does_not_load_leaves_the_old_replicas_serving(c
     # One predictor gave up its place for the attempt, and has been started again.
     assert kept(before, cluster.replicas()) == {"llm": 1, "predictor": 1, "orchestrator": 2}
     print(f"{len(finished)} replies during a failed `apply`, none failed or changed")
+
+
+@pytest.mark.parametrize("file", ["server.pem", "authority.pem"])
+async def test_tls_files_that_would_cut_the_replicas_off_are_refused(cluster, first, file):
+    stranger, before = trustme.CA(), cluster.replicas()
+    pair = stranger.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
+    (pair if file == "server.pem" else stranger.cert_pem).write_to_path(cluster.home / "other.pem")
+    cluster.edit(profile=FULL.replace(file, "other.pem"))
+    async with unretried_load(cluster, first) as finished:
+        result = await asyncio.to_thread(cluster.attempt, "apply")
+    assert "that tls_trust covers its certificate" in result.stderr
+    assert cluster.replicas() == before
+    print(f"{len(finished)} replies during a refused {file}, none failed or changed")
 
 
 async def test_an_interrupted_change_is_undone_and_excludes_others(cluster, first):

@@ -13,7 +13,7 @@ from onlevel_llm.chunked_prefill import Chunk, ChunkedPrefill
 from onlevel_llm.engines.layout import check_layout
 from onlevel_llm.engines.transformers.kv_cache import ATTENTION, KvCache, Segment
 from onlevel_llm.hf_tokenizer import HfTokenizer
-from onlevel_llm.hub import announce_download
+from onlevel_llm.hub import fetch_weights
 from onlevel_llm.local_model import LocalModel
 from onlevel_llm.prefix_cache import PrefixCache, longest_prefix
 from onlevel_runtime.models import TORCH_THREAD, choose_device, choose_dtype
@@ -26,7 +26,7 @@ _PLAIN_LAYERS = {"attention", "full_attention", "sliding_attention"}
 def load(name: str, settings: LlmSettings) -> LocalModel:
     check_layout(name, settings)
     tokenizer = HfTokenizer(name)
-    announce_download(name)
+    fetch_weights(name)
     return LocalModel(start(name, settings), tokenizer)
 
 
