@@ -2,8 +2,7 @@
 
 import gc
 import sys
-from dataclasses import fields
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -67,33 +66,18 @@ def score(
     given = inputs.read_input(file, target)
     rows = inputs.rows(given, target, bool(paper_lists)) if jsonl else [(given, target, {})]
     for text, stated, _ in rows:
-        learner_level = stated or level_of(meter, text)
-        report = measure(text, learner_level)
-        levels = {} if paper_lists else _levels(report, learner_level.language)
-        if jsonl or as_json:
-            _write_json(report, levels)
-        else:
-            _show(text, report, levels)
+        report = measure(text, stated or level_of(meter, text))
+        (_write_json if jsonl or as_json else partial(_show, text))(report)
 
 
-def _levels(report: Report, language: Language) -> dict[str, Level]:
-    from onlevel_meter.placement import difficulty_level, vocabulary_level
-
-    return {
-        "vocabulary_level": vocabulary_level(report, language),
-        "difficulty_level": difficulty_level(report, language),
-    }
-
-
-def _write_json(report: Report, levels: dict[str, Level]) -> None:
+def _write_json(report: Report) -> None:
     import orjson
 
-    parts = {each.name: getattr(report, each.name) for each in fields(report)}
-    row = orjson.dumps(parts | levels, lambda span: span._asdict(), orjson.OPT_APPEND_NEWLINE)
+    row = orjson.dumps(report, lambda span: span._asdict(), orjson.OPT_APPEND_NEWLINE)
     sys.stdout.buffer.write(row)
 
 
-def _show(text: str, report: Report, levels: dict[str, Level]) -> None:
+def _show(text: str, report: Report) -> None:
     from onlevel_cli.display import console, marked, show_miss_rate
 
     hard_words = [word for word in report.words if word.missed]
@@ -103,6 +87,6 @@ def _show(text: str, report: Report, levels: dict[str, Level]) -> None:
     grammar = dict.fromkeys(f"{c.name} ({c.level})" for c in report.grammar if c.missed)
     line = f"difficulty {report.difficulty:.2f}; hard grammar: {', '.join(grammar) or 'none'}"
     console.print(line, style="dim", soft_wrap=True)
-    if levels:
-        line = "level {vocabulary_level} by its words, and {difficulty_level} by its difficulty"
-        console.print(line.format(**levels), style="dim")
+    if by_words := report.vocabulary_level:
+        line = f"level {by_words} by its words, and {report.difficulty_level} by its difficulty"
+        console.print(line, style="dim")

@@ -3,12 +3,11 @@
 from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language, Level
 from onlevel_meter.meter import Meter
-from onlevel_meter.report import Report
 
 
 def level_of(meter: Meter, text: str) -> Level:
-    language = language_of(text)
-    return vocabulary_level(meter.score(text, Learner(language.levels[0])), language)
+    easiest = language_of(text).levels[0]
+    return meter.score(text, Learner(easiest)).vocabulary_level or easiest
 
 
 def language_of(text: str) -> Language:
@@ -16,11 +15,3 @@ def language_of(text: str) -> Language:
     japanese = sum("ぁ" <= character <= "鿿" for character in text)
     latin = sum(character.isascii() and character.isalpha() for character in text)
     return Language.JAPANESE if japanese * 3 > latin else Language.ENGLISH
-
-
-def vocabulary_level(report: Report, language: Language) -> Level:
-    return report.vocabulary_level or language.levels[0]
-
-
-def difficulty_level(report: Report, language: Language) -> Level:
-    return report.difficulty_level or language.levels[0]

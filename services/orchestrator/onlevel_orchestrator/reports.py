@@ -1,9 +1,7 @@
 """Replies and the level meter's results, as protos."""
 
 from onlevel.v1 import orchestrator_pb2 as api
-from onlevel_meter.levels import Language
 from onlevel_meter.pauses import with_pauses
-from onlevel_meter.placement import difficulty_level, vocabulary_level
 from onlevel_meter.report import Report, Word
 from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.task import Task
@@ -62,18 +60,19 @@ def word_proto(word: Word) -> api.Word:
         missed=word.missed,
         reading=word.reading,
         gloss=word.gloss,
+        furigana=word.furigana,
     )
 
 
-def score_proto(report: Report, language: Language, vocabulary_id: str) -> api.ScoreResponse:
+def score_proto(report: Report, vocabulary_id: str) -> api.ScoreResponse:
     return api.ScoreResponse(
         tmr=report.tmr,
         difficulty=report.difficulty,
         words=map(word_proto, with_pauses(report.words)),
         grammar=(api.Construction(**each._asdict()) for each in report.grammar),
         vocabulary_id=vocabulary_id,
-        vocabulary_level=vocabulary_level(report, language),
-        difficulty_level=difficulty_level(report, language),
+        vocabulary_level=report.vocabulary_level,
+        difficulty_level=report.difficulty_level,
     )
 
 

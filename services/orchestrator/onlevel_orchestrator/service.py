@@ -119,7 +119,7 @@ class Orchestrator:
         def measure() -> api.ScoreResponse:
             lesson = conversation_lesson(self._meter, learner, request.messages)
             report = lesson.explain(request.text, request.messages)
-            return score_proto(report, level.language, vocabulary.id)
+            return score_proto(report, vocabulary.id)
 
         response: api.ScoreResponse = await run(measure)
         return response

@@ -42,7 +42,7 @@ def _tutor_parts(lesson: Lesson, parts: Sequence[str], own_wording: str | None) 
     fields = {"level": level, "only": "" if explanation else wording["only"], **WORDING[level]}
     # Listing a level's words takes seconds the first time, so it waits until a prompt shows them.
     if "detail" in parts:
-        fields["words"] = wording["separator"].join(lesson.meter.words_at(level)[:EXAMPLE_WORDS])
+        fields["words"] = wording["separator"].join(lesson.meter.words_at(level, EXAMPLE_WORDS))
     texts = [wording[part].format(**fields) for part in parts]
     if texts and explanation and explanation.asked_by_learner:
         names = {"other": explanation.language, "target": level.language}

@@ -382,6 +382,7 @@ class Word(_message.Message):
     READING_FIELD_NUMBER: _builtins.int
     GLOSS_FIELD_NUMBER: _builtins.int
     GLOSS_FROM_MODEL_FIELD_NUMBER: _builtins.int
+    FURIGANA_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """The offset of its first character."""
     end: _builtins.int
@@ -393,11 +394,13 @@ class Word(_message.Message):
     missed: _builtins.bool
     """True if the learner is not expected to know it."""
     reading: _builtins.str
-    """Its reading in kana, for Japanese."""
+    """The reading of its dictionary form, in kana, for Japanese."""
     gloss: _builtins.str
     """A short meaning in English. A missed word has one if a dictionary does, or the LLM gave one."""
     gloss_from_model: _builtins.bool
     """True if the gloss is the LLM's, and so may be wrong."""
+    furigana: _builtins.str
+    """The reading of the span as it is written: き for the 来 of 来ます."""
     def __init__(
         self,
         *,
@@ -409,10 +412,11 @@ class Word(_message.Message):
         reading: _builtins.str = ...,
         gloss: _builtins.str = ...,
         gloss_from_model: _builtins.bool = ...,
+        furigana: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "gloss", b"gloss", "gloss_from_model", b"gloss_from_model", "lemma", b"lemma", "level", b"level", "missed", b"missed", "reading", b"reading", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "furigana", b"furigana", "gloss", b"gloss", "gloss_from_model", b"gloss_from_model", "lemma", b"lemma", "level", b"level", "missed", b"missed", "reading", b"reading", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
