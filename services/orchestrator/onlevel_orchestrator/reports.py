@@ -71,8 +71,8 @@ def score_proto(report: Report, vocabulary_id: str) -> api.ScoreResponse:
         words=map(word_proto, with_pauses(report.words)),
         grammar=(api.Construction(**each._asdict()) for each in report.grammar),
         vocabulary_id=vocabulary_id,
-        vocabulary_level=report.vocabulary_level,
-        difficulty_level=report.difficulty_level,
+        vocabulary_level=report.vocabulary_level or "",
+        difficulty_level=report.difficulty_level or "",
     )
 
 

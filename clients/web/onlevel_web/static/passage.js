@@ -21,8 +21,7 @@ export function passage({ text, words = [] }, { language, furigana, stateOf, ope
       onclick: () => onPress(word),
       onfocus: becomeTabStop,
     };
-    const after = slice(word.end, word.end + 2);
-    const content = furigana ? withFurigana(spelling, word, after) : spelling;
+    const content = furigana ? withFurigana(spelling, word) : spelling;
     return [slice(words[index - 1]?.end ?? 0, word.start), element("span", attributes, content)];
   });
   const attributes = { class: "passage", lang: language, "data-key": "passage", onkeydown: onKey };
