@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-_PASSAGE_CHARACTERS = 300
+_PASSAGE_CHARACTERS = 1000
+_TAIL_CHARACTERS = 300
 _END = re.compile(
     r"""(?=[。！？.!?\n])
     (?: (?<![。！？]) [。！？]++ [」』）)"”]*+
@@ -31,7 +32,7 @@ def current_sentence(text: str) -> str:
 
 def ends_sentence(text: str, following: str) -> bool:
     """Whether a sentence ends at the end of `text`. `following` is the text after it, or ""."""
-    tail = text[-_PASSAGE_CHARACTERS:]
+    tail = text[-_TAIL_CHARACTERS:]
     ends = (end.end() for end in _END.finditer(tail + (following or " ")))
     return bool(tail.strip()) and any(len(tail.rstrip()) <= end <= len(tail) for end in ends)
 

@@ -1,6 +1,8 @@
 """Finds the constructions of grammar.txt by their spelling and the preceding morpheme's role."""
 
-from itertools import product
+from functools import cache
+from itertools import compress, count, product
+from operator import attrgetter
 from typing import NamedTuple
 
 from sudachipy import Morpheme
@@ -21,7 +23,11 @@ class MorphemeFeatures(NamedTuple):
     A verb in the potential form is an example.
     """
     may_open: bool
-    """Whether any rule's spelling could begin with it."""
+    """Whether any construction could begin with it."""
+
+
+# Thousands of morphemes share a few dozen of these, which the garbage collector then visits once.
+_shared_features = cache(MorphemeFeatures)
 
 
 class _Rule(NamedTuple):
@@ -75,7 +81,8 @@ class JapaneseGrammar:
                 normal not in ("下さる", "為さる", "いらっしゃる", "御座る")
             )
         inflection = next(filter(None, map(self._inflections.get, keys)), None)
-        return MorphemeFeatures(role, inflection, morpheme.surface()[:2] in self._openings)
+        may_open = bool(inflection) or morpheme.surface()[:2] in self._openings
+        return _shared_features(role, inflection, may_open)
 
     def find(
         self, text: str, ends: list[int], all_features: list[MorphemeFeatures]
@@ -83,19 +90,18 @@ class JapaneseGrammar:
         """`ends` and `all_features` describe every morpheme of the text, punctuation included."""
         lengths = self._lengths
         found: list[Pattern] = []
-        start = reached = 0
-        role = "."
-        for index, (end, features) in enumerate(zip(ends, all_features, strict=True)):
-            if features.may_open and end > reached:
-                for length in lengths.get(text[start : start + 2], ()):
-                    rules = self._rules.get(text[start : start + length])
-                    if rules and (match := _match_rules(rules, role, start, length, ends, index)):
+        reached = 0
+        for index in compress(count(), map(attrgetter("may_open"), all_features)):
+            start, end = ends[index - 1] if index else 0, ends[index]
+            for length in lengths.get(text[start : start + 2], ()) if end > reached else ():
+                if rules := self._rules.get(text[start : start + length]):
+                    role = all_features[index - 1].role if index else "."
+                    if match := _match_rules(rules, role, start, length, ends, index):
                         found.append(match)
                         reached = match[1]
                         break
-            if features.inflection and end > reached:
-                found.append((start, end, *features.inflection))
-            start, role = end, features.role
+            if (inflection := all_features[index].inflection) and end > reached:
+                found.append((start, end, *inflection))
         return found
 
 

@@ -16,11 +16,13 @@ from onlevel_meter.japanese.morphemes import Analysis
 from onlevel_meter.japanese.script import has_kanji, is_hiragana
 from onlevel_meter.lexeme import Kind, Lexeme, Token, merged
 
+# Each match begins with the space or punctuation before it, which the regex engine finds quickly.
 _PHRASE = re.compile(
-    r"""(?<!\w) [\dァ-ヺー]{0,12}+ [ぁ-ゖ] [ぁ-ゖー]{0,39}+ (?!\w)
+    r"""\W (?:
       # A space would hide a construction (たべて みる), or make a noun of 返し (本を 返しに).
-      | \ (?: (?:(?<=て\ )|(?<=[んい]で\ )) (?:み[るまてた]|しま[いうっ]|お[きく]|あげ|くれ|もら)
-            | (?<=[をにへ]\ ) (?=[一-鿿]) )
+        (?:(?<=て\ )|(?<=[んい]で\ )) (?:み[るまてた]|しま[いうっ]|お[きく]|あげ|くれ|もら)
+      | (?<=[をにへ]\ ) (?=[一-鿿])
+      | (?P<phrase> [\dァ-ヺー]{0,12}+ [ぁ-ゖ] [ぁ-ゖー]{0,39}+ ) (?!\w) )
     """,
     re.VERBOSE,
 )
@@ -37,10 +39,11 @@ class Kana:
 
     def respell(self, text: str) -> Edited:
         edits: list[Edit] = []
-        for phrase in _PHRASE.finditer(text):
-            at, end = phrase.span()
-            is_spaced = " " in (text[at - 1 : at], text[end : end + 1])
-            if own := self._edits(phrase[0], is_spaced):
+        for match in _PHRASE.finditer("\n" + text):
+            at, end = match.start(), match.end() - 1
+            if not match["phrase"]:
+                edits.append((at - 1, at, ""))
+            elif own := self._edits(match["phrase"], " " in (match[0][0], text[end : end + 1])):
                 if text.endswith(_SPACED_PARTICLES, 0, at) and has_kanji(own[0][2][:1]):
                     edits.append((at - 1, at, ""))
                 edits += [(at + first, at + last, usual) for first, last, usual in own]
@@ -64,10 +67,7 @@ class Kana:
                     return
 
     def _easiest_edits(self, phrase: str, is_spaced: bool) -> tuple[Edit, ...]:
-        if phrase[0] == " ":
-            return ((0, 1, ""),)
-        spellings = list(self._spellings.of(phrase, is_spaced))
-        if not spellings:
+        if not (ranks := self._spellings.of(phrase, is_spaced)):
             return ()
         # Sudachi's own reading competes, unless it is a row of words or begins with a particle.
         own = self._words(phrase, ())
@@ -75,7 +75,6 @@ class Kana:
         is_one_word = opens_well and all(word.kind is Kind.GRAMMAR for word in own[1:])
         if is_one_word and not is_spaced and not any(word.rank for word in own):
             return ()
-        ranks = {each.pieces: each.rank for each in sorted(spellings, key=lambda s: -s.rank)}
         readings = {pieces: self._words(phrase, pieces) for pieces in ranks}
         readings[()] = own if is_one_word else []
 

@@ -58,7 +58,7 @@ class JapaneseLexicon:
         written, (major, minor, *_) = morpheme.dictionary_form(), morpheme.part_of_speech()
         if minor == "数詞" and written != "何":
             return Lexeme(written, Level.N5, Kind.GRAMMAR, zipf=6)
-        if not any(character.isalpha() for character in written) or minor == "ＡＡ":
+        if not any(map(str.isalpha, written)) or minor == "ＡＡ":
             return None
         if not has_japanese(written):
             return None if major == "補助記号" and written == "ー" else _foreign(morpheme)
@@ -79,7 +79,8 @@ class JapaneseLexicon:
         return word
 
     def rank(self, entry: JlptEntry) -> int:
-        if entry.corrected:
+        # Frequency makes no word easier than N3.
+        if entry.corrected or entry.level.rank <= Level.N3.rank:
             return entry.level.rank
         floors = _LOANWORD_FLOORS if is_katakana(entry.word) else _LISTED_FLOORS
         return min(entry.level.rank, rank_by_frequency(self.frequencies.zipf(entry.word), floors))
@@ -89,9 +90,9 @@ class JapaneseLexicon:
         reading = entry.reading
         # The list's reading is the lemma's, which 良かった (よ, not い) does not share. A potential
         # verb such as 話せる has a dictionary form of its own, but the lemma 話す.
-        if morpheme and morpheme.dictionary_form()[-2:] in (
-            entry.word[-2:],
-            morpheme.normalized_form()[-2:],
+        ending = morpheme.dictionary_form()[-2:] if morpheme else ""
+        if morpheme and (
+            entry.word.endswith(ending) or morpheme.normalized_form().endswith(ending)
         ):
             reading = furigana(morpheme.dictionary_form_morpheme())
         kind = Kind.GRAMMAR if entry.word in _GRAMMAR_WORDS else _kind(entry.word, zipf)

@@ -96,7 +96,8 @@ class Analyser:
         found = lexeme, self._grammar.features_of(morpheme), _tag(morpheme, lexeme)
         if len(self._seen) >= _MAX_CACHED_MORPHEMES:
             self._seen.clear()
-        if not morpheme.is_oov() and (not lexeme or has_japanese(lexeme.lemma)):
+        is_entry = not morpheme.is_oov() and (not lexeme or has_japanese(lexeme.lemma))
+        if is_entry or found[2] == "__":
             self._seen[morpheme.word_id()] = found
         elif len(spelling[1]) <= _MAX_CACHED_LENGTH:
             self._seen[spelling] = found
