@@ -1,5 +1,6 @@
 """Measures the level meter against people's judgements, and times it."""
 
+import gc
 import json
 import time
 from collections import Counter
@@ -110,6 +111,14 @@ def _reading_speed(data: Path) -> Iterator[Figure]:
     yield Figure("  over bare Sudachi's speed", bare / first_reading, "≥ 0.5")
     yield Figure("  the same, with every word seen before", bare / second_reading)
     yield Figure("  and with a call for each chat turn", bare / by_turn)
+    # A full collection is charged to whichever job it falls in, so those ratios vary by a fifth.
+    meter = Meter()
+    meter.score("", learner)
+    gc.disable()
+    times = [[_seconds(partial(job, batch)) for job in jobs[:2]] for batch in batches]
+    gc.enable()
+    first_reading, bare = np.sum(times, axis=0)
+    yield Figure("  as one text, with no garbage collection", bare / first_reading, "≥ 0.5")
     growth = [
         _seconds(partial(as_one_text, batch * 10)) / _seconds(partial(as_one_text, batch))
         for batch in batches[:5]

@@ -1,5 +1,3 @@
-from itertools import islice
-
 import pytest
 
 from onlevel_eval.meter import accuracy
@@ -88,9 +86,11 @@ def test_sentences(sentences):
 
 
 def test_agreement_with_people(meter, shared_data):
-    measured = {figure.name: figure.value for figure in islice(accuracy(meter, shared_data), 6)}
+    measured = {figure.name: figure.value for figure in accuracy(meter, shared_data)}
     assert measured["F1 on learners' marks"] >= 0.52
     assert measured["Spearman of difficulty, CEFR-SP dev"] >= 0.70
+    assert measured["Spearman of difficulty, jpWaC held out"] >= 0.84
+    assert measured["MATCHA: the expert's rewrite is the easier"] >= 0.87
 
 
 @pytest.mark.parametrize(
