@@ -12,6 +12,7 @@ from onlevel_meter.levels import Level
         ("A1", "The trunk is the long snout of an elephant.", "trunk", "snout"),
         ("A1", "The trunk of a tree has bark.", "trunk", "stem"),
         ("N5", "この店は人気です。", "人気", "popularity"),
+        ("N5", "家が三軒あります。", "軒", "counter for houses"),
         ("N5", "地殻が動きます。", "地殻", "crust"),
         ("N5", "日本について話します。", "つい", "concerning"),
     ],

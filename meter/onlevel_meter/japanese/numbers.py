@@ -34,9 +34,12 @@ class Numbers:
     def __init__(self, lexicon: JapaneseLexicon) -> None:
         self._lexicon = lexicon
         self._wholes: dict[str, str] = {}
+        self._glosses: dict[str, str] = {}
         self._counters: dict[str, tuple[str, Level, CounterSound]] = {}
         for section, entry in entries("japanese/counters.txt"):
+            entry, _, gloss = entry.partition("=")
             spellings, reading, *changes = entry.split()
+            self._glosses[spellings] = gloss
             if section == "whole":
                 self._wholes[spellings] = reading
                 continue
@@ -112,7 +115,8 @@ class Numbers:
             Kind.GRAMMAR if counter == "つ" else Kind.CONTENT,
             (lemma, counter, spelling),
             max(self._lexicon.frequencies.zipf(each) for each in (counter, spelling)),
-            gloss=listed.gloss if listed and listed.corrected else "",
+            gloss=self._glosses.get(counter)
+            or (listed.gloss if listed and listed.corrected else ""),
         )
         first = Lexeme(number, Level.N5, kind, zipf=6)
         return _sounding(first, sound), _sounding(second, reading + ending)
