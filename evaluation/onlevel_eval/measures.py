@@ -20,7 +20,7 @@ from onlevel_meter.learner import Learner
 from onlevel_meter.levels import Language
 from onlevel_meter.meter import Meter
 from onlevel_meter.paper import PaperMeter
-from onlevel_meter.sentences import is_question, split_sentences
+from onlevel_meter.sentences import has_question, split_sentences
 from onlevel_orchestrator.lesson import Lesson
 from onlevel_orchestrator.tutor_prompt import with_tutor_prompt
 from onlevel_settings import load_settings
@@ -70,7 +70,7 @@ def count_words(turns: list[Turn], lists: Lists, meter: Meter) -> list[Measured]
             "div@3": (len(fresh), len(trigrams)),
             "echo": (sum(trigram in learner_trigrams for trigram in trigrams), len(trigrams)),
             "truncated": (turn.finish_reason == "length", 1),
-            "asks a question": (any(map(is_question, split_sentences(turn.text))), 1),
+            "asks a question": (has_question(turn.text), 1),
             "empty": (not words, 1),
         }
         rows.append(Measured(turn, hard, measures))

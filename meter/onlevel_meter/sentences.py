@@ -41,6 +41,10 @@ def is_question(sentence: str) -> bool:
     return sentence.endswith(("?", "？", "か。"))
 
 
+def has_question(text: str) -> bool:
+    return any(map(is_question, split_sentences(text)))
+
+
 def passages(text: str) -> Iterator[tuple[int, str, int]]:
     """Splits text into short chunks of whole sentences, yielding (offset, text, sentence count)."""
     offset = count = 0

@@ -7,7 +7,13 @@ tutor speaks of itself instead, or asks the learner, and neither can make the an
 from contextlib import suppress
 from dataclasses import replace
 
-from onlevel_meter.sentences import current_sentence, ends_sentence, is_question, split_sentences
+from onlevel_meter.sentences import (
+    current_sentence,
+    ends_sentence,
+    has_question,
+    is_question,
+    split_sentences,
+)
 from onlevel_orchestrator.closing import SHOWN_CHARACTERS, WRONG_PARTICLE
 from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.prompts import WORDING, task_prompt
@@ -38,6 +44,9 @@ async def with_target_words(task: Task, reply: Prefix) -> Prefix:
 
 async def _sentence_with(task: Task, word: str, reply: Prefix, asks: bool) -> Prefix | None:
     lesson, said = task.lesson, task.conversation[-1].content[-SHOWN_CHARACTERS:]
+    if has_question(said):
+        # The sentence would try to answer the question with the word, and be false.
+        said = WORDING[task.options.level.language]["small_talk"]
     name = "target_question" if asks else "target_statement"
     prompt = task_prompt(name, task.options.level.language, said, word)
     limit = min(task.options.max_tokens - len(reply.token_ids), MAX_SENTENCE_TOKENS)

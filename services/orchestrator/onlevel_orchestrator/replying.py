@@ -6,7 +6,7 @@ from contextlib import aclosing
 
 from onlevel.errors import ContextLengthExceeded
 from onlevel.v1 import orchestrator_pb2 as api
-from onlevel_meter.sentences import is_question, split_sentences
+from onlevel_meter.sentences import has_question
 from onlevel_orchestrator.context_window import ever_shorter
 from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.recipes import recipe_for
@@ -51,6 +51,6 @@ def _prompted_words(task: Task, request: api.GenerateRequest) -> Sequence[str]:
 
     So where the words can be added afterwards, a question is answered without them.
     """
-    is_asked = any(map(is_question, split_sentences(request.messages[-1].content)))
+    is_asked = has_question(request.messages[-1].content)
     adds_them = recipe_for(task.options).search is answer_first and task.options.tutor_prompt
     return () if is_asked and adds_them else task.lesson.targets.due

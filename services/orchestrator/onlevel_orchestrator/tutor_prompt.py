@@ -28,7 +28,11 @@ def with_tutor_prompt(
     if target_words:
         requests.append(wording["targets"].format(wording["separator"].join(target_words)))
     if json_schema:
-        requests.append(wording["schema"].format(json_schema))
+        # Shown a schema that allows any object, a small model copies the schema.
+        is_any_object = "".join(json_schema.split()) == '{"type":"object"}'
+        requests.append(
+            wording["json"] + wording["schema"].format(json_schema) * (not is_any_object)
+        )
     if not texts and not requests:
         return list(messages)
     texts += [message.content for message in messages if message.role == "system"]
