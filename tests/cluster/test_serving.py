@@ -8,7 +8,7 @@ import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from urllib.error import HTTPError
 
@@ -209,6 +209,20 @@ async def test_kills_lose_no_reply_and_change_no_character(cluster, client, expe
             await cluster.wait_for(service, 2, without=killed)
     assert len(set(killed)) == 3 * rounds
     print(f"{len(killed)} kills of busy replicas; {len(finished)} replies, none lost or changed")
+
+
+@pytest.mark.long
+async def test_a_frozen_replica_is_passed_over_and_replaced(cluster, client, expected):
+    frozen = next(iter(cluster.replicas()["llm"].values()))
+    process = psutil.Process(frozen["pid"])
+    try:
+        async with streaming(client, expected, []):
+            process.suspend()
+            assert (await cluster.metric("onlevel:replica_up", "llm")).total() == 1
+        await cluster.wait_for("llm", 2, without=[frozen["id"]])
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
 
 
 @pytest.mark.parametrize("service", ["llm", "orchestrator"])
