@@ -1,9 +1,11 @@
 """What must hold with a real OpenAI-compatible server. tests/vllm runs it on `vllm serve` too."""
 
+import json
+
 import pytest
 
 from models import CHAT_MODEL
-from onlevel.calls import generate_request
+from onlevel.calls import generate_request, rewrite_request
 from onlevel.v1.orchestrator_pb2 import Progress
 from onlevel_host.assembly import Services
 from onlevel_settings import load_settings
@@ -27,6 +29,11 @@ async def ask(orchestrator, message="Hi", level="A1", resume=None, **options):
     return pieces[-1].reply
 
 
+async def rewrite(orchestrator, text):
+    request = rewrite_request(text, "A1", predictor="lexicon")
+    return [piece async for piece in orchestrator.rewrite(request)][-1].rewritten
+
+
 class RemoteContract:
     @pytest.fixture(scope="class")
     @classmethod
@@ -46,6 +53,17 @@ class RemoteContract:
             return sum(reply.tmr for reply in replies)
 
         assert await miss_rate(preset="tokenwise") < await miss_rate(method="baseline") / 2
+
+    async def test_a_reply_keeps_to_a_schema(self, orchestrator):
+        properties = {"pet": {"enum": ["cat"]}}
+        schema = {"type": "object", "properties": properties, "required": ["pet"]}
+        reply = await ask(orchestrator, json_schema=schema | {"additionalProperties": False})
+        assert json.loads(reply.text) == {"pet": "cat"}
+
+    async def test_a_rewriting_keeps_the_number_and_is_no_harder(self, orchestrator):
+        result = await rewrite(orchestrator, "We purchased 12 enormous apples.")
+        assert "12" in result.text
+        assert result.tmr <= result.original_tmr
 
     async def test_a_reply_is_continued_from_its_text(self, orchestrator):
         options = {"method": "plain", "temperature": 0, "max_tokens": 8}

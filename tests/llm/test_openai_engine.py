@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ggufs import write_gguf
-from llm.remote_contract import RemoteContract, ask, orchestrator_for
+from llm.remote_contract import RemoteContract, ask, orchestrator_for, rewrite
 from models import CHAT_MODEL
 from onlevel import Client, make_vocabulary
 from onlevel.errors import FailedPrecondition, ResourceExhausted, Unavailable
@@ -110,6 +110,21 @@ async def test_a_server_that_gives_only_text_is_controlled_by_the_sentence(serve
     assert reply.control == (await orchestrator.info()).control["en"] == "sentence"
     plain = await ask(orchestrator, "What do pandas eat?", method="baseline", stop=["They"])
     assert (plain.text, plain.control) == (draft[: draft.index("They")], "none")
+
+
+async def test_a_server_that_gives_only_text_rewrites_and_uses_target_words(server):
+    answers = {"We purchase 3": "We buy 3 eggs.", "We purchase 4": "We buy eggs."}
+    answers |= {"Learner:": "Do you have ladders?", "": "It is a dog."}
+
+    def answer(body):
+        said = body["messages"][-1]["content"]
+        return text(next(new for old, new in answers.items() if said.startswith(old)))
+
+    server.answer, orchestrator = answer, orchestrator_for(server.url)
+    result = await rewrite(orchestrator, "We purchase 3 eggs. We purchase 4 eggs.")
+    assert result.text == "We buy 3 eggs. We purchase 4 eggs."
+    reply = await ask(orchestrator, target_words=["ladder"])
+    assert reply.text == "It is a dog. Do you have ladders?"
 
 
 async def test_only_the_conversation_and_the_servers_own_key_go_upstream(server, monkeypatch):

@@ -3,7 +3,12 @@ import pytest
 from onlevel.errors import InvalidArgument
 from onlevel.v1.common_pb2 import Vocabulary
 from onlevel.v1.predictor_pb2 import PredictRequest
+from onlevel_meter.levels import Level
+from onlevel_meter.meter import Meter
+from onlevel_predictor.service import PredictorService
+from onlevel_runtime.learners import Learners
 from onlevel_runtime.scores import FLOOR, HARD_WORD
+from onlevel_settings.predictor import PredictorSettings
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +42,22 @@ async def test_a_hard_word_costs_and_an_easy_one_does_not(scores, predictor):
     assert harmless(easy)
     assert hard(difficult)
     assert harmless(end)
+
+
+@pytest.fixture(scope="module")
+def with_own_lists():
+    lists = {Level.A1: {"ambiguous": "", "very": ""}, Level.B2: {"beautiful": ""}}
+    return PredictorService(PredictorSettings(), Learners(Meter(lists=lists)))
+
+
+async def test_an_operators_lists_take_the_place_of_the_built_in_levels(with_own_lists, predictor):
+    candidates = [" ambiguous.", " beautiful."]
+    request = PredictRequest(
+        level="A1", predictor=predictor, prefix="It is very", candidates=candidates
+    )
+    taught, untaught = (await with_own_lists.predict(request)).scores
+    assert harmless(taught)
+    assert hard(untaught)
 
 
 async def test_one_hard_word_does_not_switch_control_off(scores, predictor):
