@@ -10,6 +10,11 @@ from onlevel_settings import load_settings
 from scripted import LEARNERS, QUESTION, ScriptedLlm, tutor
 
 CASES = {
+    "examples that may answer the question stay": (
+        "Pandas eat fresh leaves, like bamboo.",
+        {"said": "What do pandas eat?"},
+        "Pandas eat fresh leaves, like bamboo.",
+    ),
     "the answer is reworded, with fusion": (
         "I think that my house is enormous.",
         {"reworded": "I think that my house is{ huge| big:-1}."},

@@ -31,6 +31,8 @@ MAX_REWORDED_TOKENS = 80
 _ASIDE = re.compile(
     r", (?:which|where|like|such as|including|an?|and (?:it|they|this|the)|\w+ing) | such as "
 )
+# In reply to a question, the examples are often the answer: "They eat plants, like bamboo."
+_EXAMPLES = re.compile(r",? (?:like|such as|including) ")
 _MAY_BECOME_ASIDE = re.compile(r"(?:,| such).{0,12}\Z")
 
 
@@ -111,6 +113,7 @@ class Answer:
         meaning, hard_lemmas = self.meaning, self.task.lesson.hard_lemmas
         return bool(
             _ASIDE.match(whole, len(head))
+            and not (meaning.was_asked and _EXAMPLES.match(whole, len(head)))
             and whole.endswith((".", "!"))
             and hard_lemmas(head) < hard_lemmas(whole)
             and meaning.answers(whole)

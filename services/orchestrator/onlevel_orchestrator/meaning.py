@@ -44,11 +44,11 @@ class Meaning:
         is_long = len(split_sentences(question)) >= LONG_MESSAGE_SENTENCES
         # Under an app's own prompt, there is no telling which part of the reply it needs.
         self.needs_whole_reply = is_long or not is_tutor or bool(lesson.explanation)
-        self._is_question = is_question(question.strip())
+        self.was_asked = is_question(question.strip())
         # A Japanese reply tends to open in general terms, and to get specific after that.
         is_japanese = lesson.learner.level.language is Language.JAPANESE
         self._needs_two_sentences = bool(_ASKS_WHY.search(question)) or (
-            is_japanese and self._is_question
+            is_japanese and self.was_asked
         )
         stated = "\n".join(turn.content for turn in conversation if turn.role == "system")
         sentences = [(part, lesson.read(part)) for part in with_pauses(split_sentences(stated))]
@@ -104,7 +104,7 @@ class Meaning:
         """Whether a question's reply opens on something else, such as "What a good question!"."""
         words = {w.lemma for *_, w in self._lesson.read(sentence) if w.kind is not Kind.GRAMMAR}
         is_off_topic = words.isdisjoint(self._asked | self._stated)
-        return self._is_question and (is_off_topic or bool(_REACTION.search(sentence)))
+        return self.was_asked and (is_off_topic or bool(_REACTION.search(sentence)))
 
     def _lemmas(self, text: str) -> set[str]:
         return {word.lemma for *_, word in self._lesson.read(text)}
