@@ -105,7 +105,7 @@ def _ask() -> str | None:
 
 
 async def _answer(
-    service: connection.Connection, request: GenerateRequest, compare: bool, as_json: bool
+    service: connection.Backend, request: GenerateRequest, compare: bool, as_json: bool
 ) -> Reply:
     from onlevel_cli.display import console, show_reply
 

@@ -23,7 +23,7 @@ Predictor = Annotated[
 ]
 
 
-class Connection(NamedTuple):
+class Backend(NamedTuple):
     generate: Callable[[api.GenerateRequest], AsyncIterator[api.GenerateResponse]]
     rewrite: Callable[[api.RewriteRequest], AsyncIterator[api.RewriteResponse]]
     predictor: str
@@ -36,7 +36,7 @@ def connect(
     model: str | None,
     remote_model: str | None,
     predictor: str,
-) -> Connection:
+) -> Backend:
     from onlevel_settings import load_settings
     from onlevel_settings.predictor import PredictorName
 
@@ -51,11 +51,11 @@ def connect(
     name = "modernbert" if checkpoint else predictor.lower()
     if server:
         client = AsyncClient(server, api_key=settings.own_key, tls=settings.tls_trust)
-        return Connection(client.send, client.send_rewrite, name)
+        return Backend(client.send, client.send_rewrite, name)
     from onlevel_host.assembly import Services
 
     orchestrator = Services(settings).orchestrator
-    return Connection(orchestrator.generate, orchestrator.rewrite, name)
+    return Backend(orchestrator.generate, orchestrator.rewrite, name)
 
 
 def run(work: Coroutine[None, None, None]) -> None:

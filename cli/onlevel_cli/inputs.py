@@ -16,7 +16,7 @@ Jsonl = Annotated[
 ]
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     text: str
     level: Level | None
     fields: dict[str, Any]
@@ -33,7 +33,7 @@ def read_input(file: Path | None, level: Level | None) -> str:
         return read_verbatim(stream, language)
 
 
-def rows(lines: str, default: Level | None, needs_level: bool) -> Iterator[Row]:
+def rows(lines: str, default: Level | None, needs_level: bool) -> Iterator[TextRow]:
     from onlevel_importers.files import json_lines, naming
 
     for number, row in json_lines(lines):
@@ -43,4 +43,4 @@ def rows(lines: str, default: Level | None, needs_level: bool) -> Iterator[Row]:
             level = Level.parse(str(row["level"])) if row.get("level") else default
             if needs_level and level is None:
                 raise InvalidArgument('it has no "level", and --level was not given')
-        yield Row(row["text"], level, row)
+        yield TextRow(row["text"], level, row)

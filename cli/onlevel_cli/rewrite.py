@@ -37,7 +37,7 @@ def rewrite(
     target = Level.parse(level) if level is not None else None
     text = inputs.read_input(file, target)
     # Every row is checked before the first is rewritten, which takes far longer.
-    rows = [*inputs.rows(text, target, True)] if jsonl else [inputs.Row(text, target, {})]
+    rows = [*inputs.rows(text, target, True)] if jsonl else [inputs.TextRow(text, target, {})]
 
     @cache
     def vocabulary(language: Language) -> Vocabulary:

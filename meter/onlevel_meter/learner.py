@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from onlevel_meter.levels import Level
 from onlevel_meter.lexeme import Kind, Lexeme, Token
 from onlevel_meter.phrases import join_matches
-from onlevel_meter.vocabulary import WordList
+from onlevel_meter.vocabulary import IndexedList
 
 
 @dataclass(frozen=True, eq=False)
 class VocabularyIndex:
     """A personal list of words and names of constructions, indexed by `Meter.index`."""
 
-    known: WordList
-    unknown: WordList
+    known: IndexedList
+    unknown: IndexedList
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _ENTRIES_A_CHANGE = 32
 _SMALLEST_SHARED = 256
 
 
-class WordList:
+class IndexedList:
     """The keys of the entries in `base` or `added`, but for those in `removed`."""
 
     def __init__(self, base: Entries, added: Entries, removed: Entries) -> None:
@@ -82,7 +82,7 @@ class Indexer:
 
     def index(
         self, reader: Reader, language: Language, entries: Iterable[str], is_known: bool
-    ) -> WordList:
+    ) -> IndexedList:
         build = partial(Entries, reader, language, is_known=is_known)
         wanted = set(entries)
         most_changes = len(wanted) // _ENTRIES_A_CHANGE
@@ -92,9 +92,9 @@ class Indexer:
             if abs(len(base.words) - len(wanted)) <= most_changes:
                 added, removed = wanted.difference(base.words), base.words.keys() - wanted
                 if len(added) + len(removed) <= most_changes:
-                    return WordList(base, build(added), build(removed))
+                    return IndexedList(base, build(added), build(removed))
         base = build(wanted)
         if len(wanted) >= _SMALLEST_SHARED:
             with self._lock:
                 self._bases[base] = language, is_known
-        return WordList(base, build(()), build(()))
+        return IndexedList(base, build(()), build(()))

@@ -39,7 +39,7 @@ def is_faithful(lesson: Lesson, old: str, new: str, key_words: set[str], easy_sh
     before, after = ([word for *_, word in lesson.read(text)] for text in (old, new))
     lemmas = {word.lemma for word in after}
     content = {word.lemma for word in before if word.kind is not Kind.GRAMMAR}
-    easy = content - lesson.hard_lemmas(old)
+    easy = content - {word.lemma for word in before if lesson.learner.misses(word)}
     return (
         key_words <= lemmas
         and len(easy & lemmas) >= easy_share * len(easy)

@@ -61,11 +61,7 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
 
 async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
     async def write(seed: int) -> Prefix:
-        reply = start
-        async with task.decoder(options=replace(task.options, seed=seed)) as decoder:
-            async for choice in decoder.decode(start, seed):
-                reply = choice.prefix
-        return reply
+        return await task.ask((), replace(task.options, seed=seed), start=start)
 
     yield await easiest_draft(write, task.options.seed, task.lesson)
 

@@ -23,8 +23,7 @@ async def as_json(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
     if start.text or start.token_ids:
         raise InvalidArgument("resume: a reply in JSON is sent whole")
     matcher = await asyncio.to_thread(schema_matcher, task.options.json_schema)
-    async with task.decoder() as decoder:
-        draft = [choice.prefix async for choice in decoder.decode(start, task.options.seed)][-1]
+    draft = await task.ask((), task.options, start=start)
     try:
         document = [json.loads(draft.text)]
     except (ValueError, RecursionError):

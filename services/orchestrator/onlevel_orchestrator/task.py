@@ -69,7 +69,7 @@ class Task:
         start: Prefix = Prefix(),
         one_sentence: bool = False,
     ) -> Prefix:
-        """The LLM's whole answer to an auxiliary prompt."""
+        """The LLM's whole answer to `messages`, or to the reply's prompt if there are none."""
         async with self.decoder(messages, options) as decoder:
             async for choice in decoder.decode(start, options.seed, control, one_sentence):
                 start = choice.prefix
