@@ -20,11 +20,12 @@ class ScriptedLlm:
     """Writes its script. "{a|b:-1}" is a token a with a rival b, whose logit is -1.
 
     A script may be a function of the last message. `others` has scripts by their prompt's start.
-    After a rival it goes on as after the token. A full stop is always on offer, and ends the reply.
+    After a rival it goes on as after the token. A full stop for a comma ends the reply.
+    Under the prompt with example exchanges, QUESTION may follow any sentence, but is unlikely.
     """
 
-    def __init__(self, script, reworded=None, **others):
-        self.scripts = {"After the": f"Q:{QUESTION}", "Give the": "a made-up thing"}
+    def __init__(self, script, reworded=None, gist="a parrot", **others):
+        self.scripts = {"Answer each": gist, "質問に": gist, "Give the": "a made-up thing"}
         self.scripts |= {"Say each": reworded or script, **others, "": script}
         self.tokens, self.prompts = [""], []
 
@@ -37,6 +38,7 @@ class ScriptedLlm:
             script = script(prompt.messages[-1].content)
         stream = copy(self)
         stream.places = re.findall(r"\{.*?\}| ?[A-Za-z']+|.|\n", script)
+        stream.asks = system.startswith("Keep to")
         yield stream
 
     async def candidates(self, reply_ids, reply_text):
@@ -45,6 +47,10 @@ class ScriptedLlm:
         place = "" if was_cut else "".join(self.places[len(written) : len(written) + 1])
         own, *rivals = place.strip("{}").split("|")
         top_k = {".": -3} if own == "," else {}
+        if self.asks and written[-1:] == ["."]:
+            top_k[QUESTION] = -9
+        if written[-1:] == [QUESTION]:
+            own, rivals = "", []
         top_k = {own: 0, **top_k, **{t: float(x) for t, x in (r.split(":") for r in rivals)}}
         self.tokens += [token for token in top_k if token not in self.tokens]
         return DecodeResponse(
@@ -61,8 +67,9 @@ def orchestrator(llm):
     return services.orchestrator
 
 
-def tutor(script, *, said="Name it.", system="", earlier="", level="A1", reworded=None, **options):
-    llm = script if isinstance(script, ScriptedLlm) else ScriptedLlm(script, reworded)
+def tutor(script, *, said="Name it.", system="", earlier="", level="A1", **options):
+    scripts = {name: options.pop(name) for name in ("reworded", "gist") if name in options}
+    llm = script if isinstance(script, ScriptedLlm) else ScriptedLlm(script, **scripts)
     service = orchestrator(llm)
     turns = {"system": system, "assistant": earlier, "user": said}
     messages = [{"role": role, "content": text} for role, text in turns.items() if text]

@@ -11,6 +11,7 @@ from onlevel_meter.levels import Level
         ("A1", "Squirrels eat nuts.", "nuts", "seed"),
         ("A1", "The trunk is the long snout of an elephant.", "trunk", "snout"),
         ("A1", "The trunk of a tree has bark.", "trunk", "stem"),
+        ("A1", "It has lots of plants.", "plants", "living"),
         ("N5", "この店は人気です。", "人気", "popularity"),
         ("N5", "家が三軒あります。", "軒", "counter for houses"),
         ("N5", "地殻が動きます。", "地殻", "crust"),
@@ -32,3 +33,8 @@ def test_a_marked_word_costs_in_full_though_it_could_grow_into_another(meter, le
     learner = Learner(level, meter.index(level.language, [], [word.strip()]))
     [cost] = meter.added_misses(prefix, [word], learner)
     assert cost * 0.7 >= 2.5
+
+
+def test_a_modal_verb_is_not_glossed_as_its_homonym(meter):
+    words = meter.explain("It might rain.", Learner(Level.A1)).words
+    assert [word.gloss for word in words if word.missed and word.lemma == "might"] == [""]

@@ -16,27 +16,32 @@ CASES = {
         "Pandas eat fresh leaves, like bamboo.",
     ),
     "the answer is reworded, with fusion": (
-        "I think that my house is enormous.",
+        "I think that my house is{ enormous| big:-4}.",
         {"reworded": "I think that my house is{ huge| big:-1}."},
         "I think that my house is big.",
     ),
+    "a rewording must be likely as an answer too": (
+        "Wash it until the water is{ clear| white:-6}.",
+        {"reworded": "Wash it until the water is white."},
+        "Wash it until the water is clear.",
+    ),
     "a rewording is never forced into an unlikely word": (
-        "I think that my house is enormous.",
+        "I think that my house is{ enormous| red:-4}.",
         {"reworded": "I think that my house is{ huge| red:-2.5}."},
         "I think that my house is enormous.",
     ),
     "a rewording must keep the noun that answers a question": (
-        "My new pet is a parrot.",
-        {"said": "What is your new pet?", "reworded": "My new pet is a bird."},
+        "My new pet is a{ parrot| bird:-1}.",
+        {"said": "What is your new pet?", "gist": "", "reworded": "My new pet is a bird."},
         "My new pet is a parrot.",
     ),
     "a rewording must keep the app's facts": (
-        "The soup is very spicy.",
+        "The soup is very{ spicy| hot:-1}.",
         {"system": "The soup is spicy.", "reworded": "The soup is very hot."},
         "The soup is very spicy.",
     ),
     "a rewording must keep the words of the app's passage": (
-        "They did it in a global way.",
+        "They did it in a{ global| big:-1} way.",
         {
             "system": "Researchers utilise global satellite measurements of vegetation radiance.",
             "reworded": "They did it in a big way.",
@@ -44,17 +49,17 @@ CASES = {
         "They did it in a global way.",
     ),
     "a rewording must keep a negation": (
-        "That food is definitely not good.",
+        "That food is{ definitely| really:-1} not good.",
         {"reworded": "That food is really very good."},
         "That food is definitely not good.",
     ),
     "a rewording must keep the numbers": (
-        "You should purchase 3 books.",
+        "You should{ purchase| buy:-1} 3 books.",
         {"reworded": "You should buy 4 books."},
         "You should purchase 3 books.",
     ),
     "a rewording must keep most of the easy words": (
-        "You should purchase bread and milk today.",
+        "You should{ purchase| buy:-1} bread and milk today.",
         {"reworded": "You should buy food."},
         "You should purchase bread and milk today.",
     ),
@@ -73,7 +78,11 @@ CASES = {
         {"tutor_prompt": False},
         "It is a parrot. Parrots eat seeds. They are big.",
     ),
-    "a hard aside is cut": ("It is wax, which is a flammable substance.", {}, "It is wax."),
+    "a hard aside is cut": (
+        "It is wax, which is a flammable substance.",
+        {"gist": "wax"},
+        "It is wax.",
+    ),
     "an easy aside stays": ("It is wax, which is white.", {}, "It is wax, which is white."),
     "a condition stays": (
         "Eat the mushroom, unless it is poisonous.",
@@ -100,10 +109,78 @@ CASES = {
         {"system": "The curry contains coconut, cashews, mustard, celery, sesame and lentils."},
         "It has celery. It contains lentils.",
     ),
+    "a passage's list is not waited for if the gist is elsewhere": (
+        "The bridge had corrosion. It carried wool and timber.",
+        {
+            "said": "What broke the bridge?",
+            "gist": "corrosion",
+            "system": "Corrosion weakened the ancient structure, which carried wool and timber.",
+        },
+        f"The bridge had corrosion.{QUESTION}",
+    ),
+    "but it is if the gist is one of its items": (
+        "The curry has celery. It also has lentils. It is nutritious.",
+        {
+            "said": "What is in the curry?",
+            "gist": "celery",
+            "system": "The curry contains coconut, cashews, mustard, celery, sesame and lentils.",
+        },
+        f"The curry has celery. It also has lentils.{QUESTION}",
+    ),
     "a preamble is not the answer": (
-        "I am your tutor. Pandas live in forests. They eat bamboo. It is nutritious.",
+        "I am your tutor. Pandas eat bamboo. It is nutritious.",
         {"said": "What do pandas eat?"},
-        f"I am your tutor. Pandas live in forests. They eat bamboo.{QUESTION}",
+        f"I am your tutor. Pandas eat bamboo.{QUESTION}",
+    ),
+    "the gist is waited for": (
+        "The owner repairs pipes. It is tricky. Plumbers help. They are artisans.",
+        {"said": "Who repairs pipes?", "gist": "a plumber"},
+        f"The owner repairs pipes. It is tricky. Plumbers help.{QUESTION}",
+    ),
+    "a gist that never comes adds nothing": (
+        "The owner repairs pipes. It is tricky. Plumbers help. They are artisans.",
+        {"said": "Who repairs pipes?", "gist": "a dentist"},
+        f"The owner repairs pipes.{QUESTION}",
+    ),
+    "the answer ends at its gist": (
+        "It is late because of a flood. The tracks are slippery.",
+        {"said": "Why is it late?", "gist": "a flood"},
+        f"It is late because of a flood.{QUESTION}",
+    ),
+    "a rewording must keep the gist": (
+        "You can hear that it is very{ loud| big:-1}.",
+        {"gist": "loud", "reworded": "You can hear that it is very big."},
+        "You can hear that it is very loud.",
+    ),
+    "examples after the gist are an aside": (
+        "Squirrels eat seeds, such as acorns.",
+        {"said": "What do squirrels eat?", "gist": "seeds"},
+        "Squirrels eat seeds.",
+    ),
+    "an open question gets a second sentence, even a hard one": (
+        "An engine is a device. It burns fuel. Pistons transmit the force.",
+        {"said": "How does an engine work?"},
+        f"An engine is a device. It burns fuel.{QUESTION}",
+    ),
+    "small talk needs no answer, however long it is": (
+        "That is nice. Lions are predators.",
+        {"said": "I went to the zoo. I saw a lion. It was big."},
+        f"That is nice.{QUESTION}",
+    ),
+    "the search goes back as far as it must": (
+        "It is a parrot.{ Predators| They:-3} are good.",
+        {},
+        f"It is a parrot. They are good.{QUESTION}",
+    ),
+    "a question ends the elaboration": (
+        "It is a parrot. Is it big? It is red.",
+        {},
+        "It is a parrot. Is it big?",
+    ),
+    "above the beginners' levels, an easy reply is the LLM's own": (
+        "It is a parrot. Is it big? It is red.",
+        {"level": "B2"},
+        "It is a parrot. Is it big? It is red.",
     ),
     "a passage is waited for until the reply draws on it": (
         "The bridge had a flaw. It was corrosion. Inspection was inadequate.",
@@ -146,7 +223,7 @@ CASES = {
     "the elaboration is controlled": (
         "It is a parrot. Parrots are{ enormous| big:-0.5}.",
         {},
-        "It is a parrot. Parrots are big.",
+        f"It is a parrot. Parrots are big.{QUESTION}",
     ),
     "a forced word abandons its sentence": (
         "It is a parrot. Parrots eat{ seeds| cars:-2.5}.",
@@ -156,7 +233,7 @@ CASES = {
     "a doubled word is no fault": (
         "It is a parrot. It had had a good day.",
         {},
-        "It is a parrot. It had had a good day.",
+        f"It is a parrot. It had had a good day.{QUESTION}",
     ),
     "half an elaboration is not sent": (
         "It is a parrot. It is very big and very nice.",
@@ -176,11 +253,11 @@ CASES = {
     "a marked word is avoided after the answer": (
         "It is a parrot. It likes{ rain| water:-0.5}.",
         {"vocabulary": make_vocabulary(unknown=["rain"])},
-        "It is a parrot. It likes water.",
+        f"It is a parrot. It likes water.{QUESTION}",
     ),
-    "a Japanese answer has two sentences": (
+    "a Japanese answer waits for its gist": (
         "紙は植物から作ります。木材の繊維です。",
-        {"level": "N5", "said": "紙は何から作りますか。"},
+        {"level": "N5", "said": "紙は何から作りますか。", "gist": "木材"},
         "紙は植物から作ります。木材の繊維です。",
     ),
     "in Japanese too, a later fact is waited for": (

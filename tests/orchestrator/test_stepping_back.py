@@ -34,8 +34,8 @@ class Script:
 async def write(offers, **options):
     script, options = Script(offers), Options(Level.A1, temperature=0, **options)
     llm = TopKStream(script, Cost())
-    choices = [choice async for choice in Decoder(llm, options).decode(Prefix(), 0, script.score)]
-    return choices[-1].prefix.text, llm.usage.llm_steps
+    prefixes = [each async for each in Decoder(llm, options).decode(Prefix(), 0, script.score)]
+    return prefixes[-1].text, llm.usage.llm_steps
 
 
 def forced(token):

@@ -22,8 +22,11 @@ _CONCRETE_FILES = {"05", "08", "13", "17", "20", "27"}
 # Words such as "make" and "good" are in too many definitions to tell one sense from another.
 _TOO_COMMON_ZIPF = 5.5
 # If the scores of the best two senses differ by less than this, both definitions are given.
-_TIE_MARGIN = 0.4
+_TIE_MARGIN = 0.6
 _DEFINITION_CHARACTERS = 80
+
+# WordNet has only their homonyms: "might" is physical strength there.
+_MODALS = {"can", "may", "might", "must", "will"}
 
 _BRACKETS = re.compile(r"\s*\([^()]*\)")
 _BEFORE_A_NOUN = re.compile(r"\b(?:an?|the|my|your|his|her|its|our|their|of|in|on|from|with) $")
@@ -45,6 +48,8 @@ class WordNet:
 
     def define(self, word: Lexeme, written: str, before: str, context: frozenset[str]) -> str:
         """The commonest sense, unless the words around it point to another (Lesk's method)."""
+        if word.lemma in _MODALS:
+            return ""
         likely = _likely_parts_of_speech(word, written.lower(), before.lower())
 
         def score(sense: Sense) -> float:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from onlevel.v1.llm_pb2 import DecodeResponse
 from onlevel_meter.sentences import ends_sentence
@@ -24,13 +24,6 @@ RETRIES_A_STEP = 2
 
 Control: TypeAlias = Callable[[Prefix, list[bytes]], Awaitable[Sequence[float]]]
 """What each token would cost after the prefix, in hard words."""
-
-
-class Choice(NamedTuple):
-    prefix: Prefix
-    """The reply with the chosen token."""
-    shortfall: float
-    """If control overruled the LLM: how far the token's logit is below the highest."""
 
 
 @dataclass
@@ -80,11 +73,11 @@ class Decoder:
 
     async def decode(
         self, prefix: Prefix, seed: int, control: Control | None = None, one_sentence: bool = False
-    ) -> AsyncGenerator[Choice]:
+    ) -> AsyncGenerator[Prefix]:
         """Yields each token once it is final, to the end of the reply or of the sentence."""
         revocable = REVOCABLE_TOKENS if control and self.fusion.lazy else 0
         if not prefix.finish_reason and (whole := await self.completion(prefix)):
-            yield Choice(whole, 0)
+            yield whole
             return
         pending = deque[Step]()
         start, step = len(prefix.text), None
@@ -103,11 +96,12 @@ class Decoder:
             # Backtracking past the start of a word doubles the wasted LLM steps for little gain.
             starts_word = step.top_k.token_bytes[step.choice].startswith(b" ")
             while len(pending) > min(revocable, 1 if starts_word else revocable):
-                yield self._settle(pending.popleft())
+                settled = pending.popleft()
+                yield self.extend(settled, settled.choice)
             # If this token was tried before, the step after it is reused.
             step = step.tried.get(step.choice)
         for step in pending:
-            yield self._settle(step)
+            yield self.extend(step, step.choice)
 
     async def completion(self, prefix: Prefix) -> Prefix | None:
         """The whole reply, if the LLM is a server that gives only text."""
@@ -145,11 +139,6 @@ class Decoder:
         # A second attempt from the same prefix needs a sample of its own.
         is_first_attempt = self._first_seeds.setdefault(hash(prefix.token_ids), seed) == seed
         return is_first_attempt and self.fusion.lazy
-
-    def _settle(self, step: Step) -> Choice:
-        index, fusion = step.choice, step.fusion
-        shortfall = fusion.shortfall(index) if index != fusion.uncontrolled else 0
-        return Choice(self.extend(step, index), shortfall)
 
     async def _run_ahead(self, step: Step) -> None:
         # The paper's fusion overrules the LLM so often that most prefetches would be wasted.

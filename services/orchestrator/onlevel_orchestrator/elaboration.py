@@ -1,75 +1,120 @@
 """Writes what follows the answer, under full control. A sentence is sent only if it turns out well.
 
-Where the LLM is sure of a hard word, forcing an easy one makes the sentence false or ungrammatical.
-Such a sentence is abandoned, which loses nothing that the learner asked for.
+Giving up on a sentence here loses nothing that the learner asked for.
 """
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from onlevel_meter.sentences import ends_sentence
-from onlevel_orchestrator.decoding import Choice, Decoder
+from onlevel_meter.sentences import current_sentence, ends_sentence, is_question
+from onlevel_orchestrator.best_first import BestFirst
+from onlevel_orchestrator.decoding import Decoder
 from onlevel_orchestrator.meaning import Meaning
 from onlevel_orchestrator.prefix import Prefix
-from onlevel_orchestrator.sampling import derived_seed
-from onlevel_orchestrator.task import Task
+from onlevel_orchestrator.prompts import WORDING
+from onlevel_orchestrator.task import NO_ROOM, Task
+from onlevel_orchestrator.tutor_prompt import with_examples, with_tutor_prompt
 
-# A sentence is abandoned if control forces a token more than this many nats below the top logit,
-# because such sentences are often false or ungrammatical.
-MAX_SHORTFALL = 1.0
-ATTEMPTS_A_SENTENCE = 2
+# The example exchanges are too simple for learners above the first two levels.
+LEVELS_WITH_EXAMPLES = 2
 # The last words of a sentence in progress are not judged yet, because half a word can look like two
 # hard ones: 朝ごは is read as 朝, ご and は.
 UNFINISHED_WORDS = 2
+# What small models write when the Japanese that they wanted is too hard, and a beginner would copy:
+# a wrong particle, どんな without its noun, and agreeing with themselves.
+BAD_JAPANESE = re.compile(r"を好きです|どんな[にの]|であります|\Aそう(?:なん)?です.?[。？]\Z")
+# A beginner's Japanese question must be polite. The others are blunt, and often broken.
+_BLUNT_QUESTION = re.compile(r"(?<!です)(?<!ます)(?<!した)(?<!せん)(?<!ょう)か[。？]\Z|[^か]？\Z")
 
 
-@dataclass
 class Elaboration:
-    task: Task
-    meaning: Meaning
+    def __init__(self, task: Task, decoder: Decoder, meaning: Meaning) -> None:
+        """`decoder` is the answer's own."""
+        self._task, self._decoder, self._meaning = task, decoder, meaning
+        self._examples = with_examples(task.conversation, task.lesson)
+        # An app's or an operator's own prompt sets a manner that the examples would pull against.
+        self._follows_examples = (
+            task.prompt[:1] == with_tutor_prompt([], task.lesson)
+            and task.options.level.rank < LEVELS_WITH_EXAMPLES
+            and not meaning.needs_whole_reply
+        )
 
-    async def next_sentence(self, decoder: Decoder, reply: Prefix) -> Prefix | None:
-        """Returns the reply with one more sentence, or marked finished if the LLM ends it.
-
-        Returns None if every attempt at the sentence is rejected.
-        """
-        lesson, seed = self.task.lesson, self.task.options.seed
-        step = await decoder.step(reply, seed)
-        if not step.top_k.token_bytes[step.fusion.uncontrolled]:
+    async def next_sentence(self, reply: Prefix) -> Prefix | None:
+        """The reply with one more sentence, or marked finished. Returns None if none is found."""
+        if await self._has_ended(reply):
             return reply.finish("stop")
-        # The answer's hard words are the ones being taught, so they may come again.
-        control = self.task.control(free=lesson.hard_lemmas(reply.text))
-        for attempt in range(ATTEMPTS_A_SENTENCE):
-            choices = decoder.decode(reply, derived_seed(seed, attempt), control, one_sentence=True)
-            if longer := await self.accepted(choices, reply, reply.text):
-                # Half a sentence is of no use to a learner.
-                return reply.finish("length") if longer.finish_reason == "length" else longer
+        if self._follows_examples:
+            longer = await self._after_examples(reply)
+        else:
+            longer = await self._search(self._decoder, reply)
+        if longer and longer.finish_reason == "length":
+            # Half a sentence is of no use to a learner.
+            return reply.finish("length")
+        is_last = longer and self._follows_examples and is_question(longer.text.strip())
+        return longer.finish("stop") if longer and is_last else longer
+
+    async def with_closing_question(self, reply: Prefix) -> Prefix:
+        """Ends a reply that was cut short with a question, which invites an answer."""
+        options = self._task.options
+        has_room = len(reply.token_ids) < options.max_tokens
+        if has_room and not is_question(current_sentence(reply.text)):
+            openers = WORDING[options.level.language]["question_openers"]
+            asked = await self._after_examples(reply, openers)
+            if asked and is_question(asked.text.strip()):
+                reply = asked
+        return reply.finish("stop")
+
+    async def _has_ended(self, reply: Prefix) -> bool:
+        """Whether the LLM would stop here. After the examples, that is asked only of the answer."""
+        earlier = reply.text[: reply.text.rindex(current_sentence(reply.text))]
+        if self._follows_examples and earlier.strip() and self._meaning.answers(earlier):
+            return False
+        step = await self._decoder.step(reply, self._task.options.seed)
+        return not step.top_k.token_bytes[step.fusion.uncontrolled]
+
+    async def _after_examples(self, reply: Prefix, openers: Sequence[str] = ()) -> Prefix | None:
+        # Sampling would lead the LLM away from the examples' easy words.
+        options = replace(self._task.options, temperature=0)
+        with suppress(*NO_ROOM):
+            async with self._task.decoder(self._examples, options) as decoder:
+                return await self._search(decoder, reply, openers)
         return None
 
-    async def accepted(
-        self, choices: AsyncGenerator[Choice], start: Prefix, said: str, allowance: int = 0
+    async def _search(
+        self, decoder: Decoder, reply: Prefix, openers: Sequence[str] = ()
     ) -> Prefix | None:
-        """Decodes one sentence after `start`, and returns the longer prefix, or None to reject it.
+        lesson = self._task.lesson
+        # The answer's hard words are the ones being taught, so they may come again.
+        taught = lesson.hard_lemmas(reply.text)
 
-        The sentence must be plausible, complete and not a repeat. It may have up to `allowance`
-        hard words that are not already in `said`.
-        """
-        lesson, longer, sentence = self.task.lesson, start, ""
-        taught = lesson.hard_lemmas(said)
+        def is_easy(longer: Prefix, unfinished_words: int = UNFINISHED_WORDS) -> bool:
+            learner = lesson.learner_after(longer.text)
+            tokens = lesson.read(longer.text[len(reply.text) :])[: -unfinished_words or None]
+            return {word.lemma for *_, word in tokens if learner.misses(word)} <= taught
 
-        def is_too_hard(unfinished_words: int) -> bool:
-            learner, tokens = lesson.learner_after(said + sentence), lesson.read(sentence)
-            words = [word for *_, word in tokens[: -unfinished_words or None]]
-            return len({word.lemma for word in words if learner.misses(word)} - taught) > allowance
+        def accepts(longer: Prefix) -> bool:
+            sentence = longer.text[len(reply.text) :].strip()
+            if longer.finish_reason == "length":
+                return True
+            if not sentence:
+                # A stop string may end the reply here, but fusion may not.
+                return bool(self._task.options.stop) and longer.token_ids != reply.token_ids
+            return (
+                (ends_sentence(longer.text, "") or bool(longer.finish_reason))
+                and (not openers or is_question(sentence))
+                and is_easy(longer, 0)
+                and self._reads_well(sentence, reply.text)
+            )
 
-        async with aclosing(choices):
-            async for longer, shortfall in choices:
-                sentence = longer.text[len(start.text) :]
-                if shortfall > MAX_SHORTFALL or is_too_hard(UNFINISHED_WORDS):
-                    return None
-        if longer.finish_reason == "length" or (longer.finish_reason and not sentence.strip()):
-            return longer
-        is_whole = ends_sentence(longer.text, "") or longer.finish_reason
-        is_new = sentence.strip() not in said and not self.meaning.was_said(sentence)
-        return longer if is_whole and is_new and not is_too_hard(0) else None
+        may_digress = decoder is not self._decoder
+        search = BestFirst(decoder, self._task.control(), reply, may_digress, openers)
+        return await search.sentence(is_easy, accepts)
+
+    def _reads_well(self, sentence: str, said: str) -> bool:
+        is_repeat = sentence in said or self._meaning.was_said(sentence)
+        is_blunt = self._task.options.level.rank < LEVELS_WITH_EXAMPLES and bool(
+            _BLUNT_QUESTION.search(sentence)
+        )
+        return not (is_repeat or is_blunt or BAD_JAPANESE.search(sentence))

@@ -9,15 +9,23 @@ from onlevel_orchestrator.lesson import Lesson
 
 NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|without|nobody|nothing|none|neither|unless)\b|n['’]t"
-    r"|ません|ない|なかった|なく|ず[に、]",
+    r"|ません|ない|なかった|なく|(?<![ま必])ず[に、]",
     re.IGNORECASE,
 )
-# The easy way to say such a word is with "not": "underpaid" is "not paid enough".
-_NEGATIVE_WORD = re.compile(
-    r"\b(?:un|dis|mis|non|im(?=poss|prop|polit)|in(?=[acefsv]))\w{4}|\wless\b|\b(?:lack|avoid|fail)"
-    r"|[不無非未禁]",
-    re.IGNORECASE,
-)
+# The easy way to say such a word is with "not": "unhappy" is "not happy". The stem must then be
+# in the new sentence, since "increase" and 非常 only look like such words.
+_NEGATIVE_AFFIX = re.compile(r"(?:under|un|dis|non|im|in|[不無非未])(.{2,})|(.{3,})less")
+_NEGATIVE_WORDS = {
+    "lack",
+    "avoid",
+    "fail",
+    "impossible",
+    "unable",
+    "forbid",
+    "禁止",
+    "不可",
+    "不要",
+}
 # "One" is left out, since it is more often a pronoun or an article.
 _NUMBER_WORD = re.compile(
     r"two|three|(?:four|six|seven|nine)(?:teen|ty)?|five|eight(?:een|y)?|ten|eleven|twelve|twenty"
@@ -43,7 +51,7 @@ def is_faithful(lesson: Lesson, old: str, new: str, key_words: set[str], easy_sh
     return (
         key_words <= lemmas
         and len(easy & lemmas) >= easy_share * len(easy)
-        and _keeps_polarity(old, new)
+        and _keeps_polarity(old, new, {word.lemma for word in before} - lemmas)
         and is_question(old) == is_question(new)
         and ends_sentence(new, "") >= ends_sentence(old, "")
         and "\n" not in new
@@ -51,10 +59,11 @@ def is_faithful(lesson: Lesson, old: str, new: str, key_words: set[str], easy_sh
     )
 
 
-def _keeps_polarity(old: str, new: str) -> bool:
-    if NEGATION.search(old):
-        return bool(NEGATION.search(new))
-    return not NEGATION.search(new) or bool(_NEGATIVE_WORD.search(old))
+def _keeps_polarity(old: str, new: str, removed: set[str]) -> bool:
+    added = len(NEGATION.findall(new)) - len(NEGATION.findall(old))
+    stems = (found[1] or found[2] for found in map(_NEGATIVE_AFFIX.fullmatch, removed) if found)
+    is_spelled_out = any(re.search(rf"(?<![a-z]){re.escape(stem)}", new) for stem in stems)
+    return added == 0 or (added == 1 and (is_spelled_out or bool(removed & _NEGATIVE_WORDS)))
 
 
 def _has_adjective_for_noun(before: list[Lexeme], after: list[Lexeme]) -> bool:

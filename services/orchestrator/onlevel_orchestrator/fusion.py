@@ -71,6 +71,21 @@ class Fusion:
         """How many nats less likely the LLM finds a candidate than its favourite."""
         return float(self._logits.max() - self._logits[index])
 
+    def within(self, nats: float) -> list[int]:
+        """The LLM's own choice, and the candidates with a shortfall of at most `nats`."""
+        shortfalls = self._logits.max() - self._logits
+        is_likely = np.isfinite(shortfalls) & (shortfalls <= nats)
+        return sorted({self.uncontrolled, *np.flatnonzero(is_likely).tolist()})
+
+    def gaps(self, indices: list[int]) -> list[float]:
+        """How far each of these is behind the best of them, in nats, before any cost."""
+        gaps: list[float] = (self._totals[indices].max() - self._totals[indices]).tolist()
+        return gaps
+
+    async def cost(self, index: int) -> float:
+        """What control charges for a candidate, in nats."""
+        return self.nats_a_hard_word * (await self._costs_of([index]))[0] if self._costs_of else 0
+
     def penalize(self, index: int, nats: float) -> None:
         """Lowers a candidate's total by the cost that it turned out to cause at the next step."""
         self._totals[index] -= nats

@@ -14,9 +14,9 @@ from onlevel_meter.sentences import (
     is_question,
     split_sentences,
 )
-from onlevel_orchestrator.closing import SHOWN_CHARACTERS, WRONG_PARTICLE
+from onlevel_orchestrator.elaboration import BAD_JAPANESE
 from onlevel_orchestrator.prefix import Prefix
-from onlevel_orchestrator.prompts import WORDING, task_prompt
+from onlevel_orchestrator.prompts import SHOWN_CHARACTERS, WORDING, task_prompt
 from onlevel_orchestrator.task import NO_ROOM, Task
 
 MAX_SENTENCE_TOKENS = 48
@@ -66,7 +66,7 @@ async def _sentence_with(task: Task, word: str, reply: Prefix, asks: bool) -> Pr
             word in lesson.targets.used_in(text)
             and len(split_sentences(text)) == 1
             and ends_sentence(text, "")
-            and WRONG_PARTICLE not in text
+            and not BAD_JAPANESE.search(text)
         ):
             return sentence
     return None

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from onlevel_meter.sentences import is_question, split_sentences
+from onlevel_orchestrator.gist import learn_gist
 from onlevel_orchestrator.meaning import Meaning
 from onlevel_orchestrator.prefix import Prefix
 from onlevel_orchestrator.rewording import Rewording
@@ -16,6 +17,7 @@ MAX_REWORDED_SENTENCES = 8
 async def sentence_by_sentence(task: Task, meaning: Meaning, draft: Prefix) -> Prefix:
     """Rewords the draft, and cuts it at the first sentence after the answer that stays hard."""
     task.control_kind = "sentence"
+    await learn_gist(task, meaning)
     rewording, hard_lemmas = Rewording(task, meaning), task.lesson.hard_lemmas
     sentences, text, position = split_sentences(draft.text), "", 0
     for sentence in sentences[:MAX_REWORDED_SENTENCES]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from onlevel_orchestrator.answer import Answer
-from onlevel_orchestrator.closing import with_closing_question
 from onlevel_orchestrator.decoding import Decoder
 from onlevel_orchestrator.elaboration import Elaboration
 from onlevel_orchestrator.meaning import Meaning
@@ -24,8 +23,8 @@ async def token_by_token(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
         if task.costs and (draft := await _text_only_draft(decoder, start)):
             yield await sentence_by_sentence(task, await _meaning(task), draft)
             return
-        async for choice in decoder.decode(start, task.options.seed, task.control()):
-            yield choice.prefix
+        async for prefix in decoder.decode(start, task.options.seed, task.control()):
+            yield prefix
 
 
 async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
@@ -34,7 +33,6 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
     What comes next depends only on the prefix and the seed, so a reply resumes after any of them.
     """
     meaning = await _meaning(task)
-    elaboration = Elaboration(task, meaning)
     # The answer may never call the predictor, so this call reports a misnamed or unavailable
     # predictor before any text is streamed.
     await task.predictor.scores(task.lesson.learner, "", [""])
@@ -42,21 +40,22 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
         if draft := await _text_only_draft(decoder, reply):
             yield await _practised(task, await sentence_by_sentence(task, meaning, draft))
             return
-        answer = Answer(task, decoder, meaning)
+        answer, elaboration = Answer(task, decoder, meaning), Elaboration(task, decoder, meaning)
+        more = None
         while not reply.finish_reason:
-            has_answered = await answer.is_complete(reply)
-            more = await elaboration.next_sentence(decoder, reply) if has_answered else None
+            has_answered = meaning.answers(reply.text) if more else await answer.is_complete(reply)
+            more = await elaboration.next_sentence(reply) if has_answered else None
             if more and _crowds_out_targets(task, meaning, reply, more):
                 break
             if more:
                 yield (reply := await _practised(task, more))
-            elif has_answered and not meaning.needs_whole_reply:
+            elif has_answered and not meaning.needs_whole_reply and not meaning.is_thin(reply.text):
                 break
             else:
                 async for prefix in answer.stream_sentence(reply):
                     yield (reply := await _practised(task, prefix))
-    if not reply.finish_reason:
-        yield await with_closing_question(elaboration, await with_target_words(task, reply))
+        if not reply.finish_reason:
+            yield await elaboration.with_closing_question(await with_target_words(task, reply))
 
 
 async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 
 from onlevel_orchestrator.alignment import Splice, first_loss
+from onlevel_orchestrator.best_first import spells
 from onlevel_orchestrator.decoding import Control, Decoder
 from onlevel_orchestrator.fidelity import is_exact, is_faithful
 from onlevel_orchestrator.lesson import Lesson
@@ -72,8 +73,8 @@ async def _faithful_draft(
     """A draft that has lost nothing, or else `old`."""
     draft, settled = Prefix(), Splice("", 0)
     for _ in range(MAX_DRAFTS):
-        async for choice in decoder.decode(draft, 0, control):
-            draft = choice.prefix
+        async for longer in decoder.decode(draft, 0, control):
+            draft = longer
         if draft.finish_reason != "stop":
             break
         if not (loss := first_loss(lesson, old, draft.text.strip(), settled)):
@@ -91,8 +92,7 @@ async def _spelled(decoder: Decoder, text: str) -> Prefix | None:
         step = await decoder.step(prefix, 0)
         written = prefix.text.encode() + prefix.partial_character
         for index, token in enumerate(step.top_k.token_bytes):
-            longer = (written + token).lstrip()
-            if token and (wanted.startswith(longer) or longer.startswith(wanted)):
+            if spells(written, token, wanted):
                 prefix = decoder.extend(step, index)
                 break
         else:

@@ -19,7 +19,7 @@ from onlevel_orchestrator.top_k import TopKStream
 NO_ROOM = ResourceExhausted, InvalidArgument
 """The errors that the LLM raises when all its streams are in use or a prompt is too long.
 
-Optional steps (rewording, the closing question, glosses) suppress them, so that the reply survives.
+Optional steps (such as rewording and glosses) suppress them, so that the reply survives.
 """
 
 
@@ -71,8 +71,8 @@ class Task:
     ) -> Prefix:
         """The LLM's whole answer to `messages`, or to the reply's prompt if there are none."""
         async with self.decoder(messages, options) as decoder:
-            async for choice in decoder.decode(start, options.seed, control, one_sentence):
-                start = choice.prefix
+            async for longer in decoder.decode(start, options.seed, control, one_sentence):
+                start = longer
         return start
 
     def control(self, free: frozenset[str] = frozenset()) -> Control | None:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from onlevel.v1.common_pb2 import Message
 from onlevel_orchestrator.explanation import LANGUAGES
 from onlevel_orchestrator.lesson import Lesson
-from onlevel_orchestrator.prompts import WORDING
+from onlevel_orchestrator.prompts import SHOWN_CHARACTERS, WORDING, as_turns
 
 EXAMPLE_WORDS = 150
+TURNS_AFTER_EXAMPLES = 3
 
 
 def with_tutor_prompt(
@@ -40,11 +41,24 @@ def with_tutor_prompt(
     return [system, *(message for message in messages if message.role != "system")]
 
 
+def with_examples(messages: Sequence[Message], lesson: Lesson) -> list[Message]:
+    """The tutor prompt, exchanges in very easy words, and the latest turns, without the app's own.
+
+    The examples make a small model's words much easier, but it then gets fewer answers right.
+    """
+    latest = [message for message in messages if message.role != "system"][-TURNS_AFTER_EXAMPLES:]
+    turns = (Message(role=turn.role, content=turn.content[-SHOWN_CHARACTERS:]) for turn in latest)
+    [system] = with_tutor_prompt([], lesson)
+    wording = WORDING[lesson.learner.level.language]
+    # With an opening of its own, this prompt is not evicted from the prefix cache by the tutor's.
+    system.content = wording["keep_style"] + system.content
+    return [system, *as_turns(wording["exchanges"]), *turns]
+
+
 def _tutor_parts(lesson: Lesson, parts: Sequence[str], own_wording: str | None) -> list[str]:
     level, explanation = lesson.learner.level, lesson.explanation
     wording = WORDING[level.language]
     fields = {"level": level, "only": "" if explanation else wording["only"], **WORDING[level]}
-    # Listing a level's words takes seconds the first time, so it waits until a prompt shows them.
     if "detail" in parts:
         fields["words"] = wording["separator"].join(lesson.meter.words_at(level, EXAMPLE_WORDS))
     texts = [wording[part].format(**fields) for part in parts]
