@@ -255,10 +255,25 @@ CASES = {
         {"vocabulary": make_vocabulary(unknown=["rain"])},
         f"It is a parrot. It likes water.{QUESTION}",
     ),
-    "a Japanese answer waits for its gist": (
+    "a Japanese answer without its gist has two sentences": (
         "紙は植物から作ります。木材の繊維です。",
-        {"level": "N5", "said": "紙は何から作りますか。", "gist": "木材"},
+        {"level": "N5", "said": "紙は何から作りますか。"},
         "紙は植物から作ります。木材の繊維です。",
+    ),
+    "and with it, one": (
+        "紙は植物から作ります。木材の繊維です。",
+        {"level": "N5", "said": "紙は何から作りますか。", "gist": "植物"},
+        "紙は植物から作ります。",
+    ),
+    "a Japanese elaboration does not agree with itself": (
+        "紙は植物から作ります。そうですね。",
+        {"level": "N5", "said": "紙は何から作りますか。", "gist": "植物"},
+        "紙は植物から作ります。",
+    ),
+    "nor ask bluntly": (
+        "紙は植物から作ります。紙を使うのか？",
+        {"level": "N5", "said": "紙は何から作りますか。", "gist": "植物"},
+        "紙は植物から作ります。",
     ),
     "in Japanese too, a later fact is waited for": (
         "ご質問に感謝します。スープには落花生があります。",

@@ -5,7 +5,7 @@ Giving up on a sentence here loses nothing that the learner asked for.
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 
 from onlevel_meter.sentences import current_sentence, ends_sentence, is_question
@@ -33,12 +33,15 @@ class Elaboration:
     def __init__(self, task: Task, decoder: Decoder, meaning: Meaning) -> None:
         """`decoder` is the answer's own."""
         self._task, self._decoder, self._meaning = task, decoder, meaning
-        self._examples = with_examples(task.conversation, task.lesson)
+        self._examples_stream = AsyncExitStack()
+        self._examples_decoder: Decoder | None = None
         # An app's or an operator's own prompt sets a manner that the examples would pull against.
         self._follows_examples = (
             task.prompt[:1] == with_tutor_prompt([], task.lesson)
             and task.options.level.rank < LEVELS_WITH_EXAMPLES
             and not meaning.needs_whole_reply
+            # A missing target word needs the reply's second stream for its own sentence.
+            and not task.lesson.targets.due
         )
 
     async def next_sentence(self, reply: Prefix) -> Prefix | None:
@@ -66,6 +69,11 @@ class Elaboration:
                 reply = asked
         return reply.finish("stop")
 
+    async def aclose(self) -> None:
+        """Frees the stream with the examples. It opens again if another sentence needs it."""
+        self._examples_decoder = None
+        await self._examples_stream.aclose()
+
     async def _has_ended(self, reply: Prefix) -> bool:
         """Whether the LLM would stop here. After the examples, that is asked only of the answer."""
         earlier = reply.text[: reply.text.rindex(current_sentence(reply.text))]
@@ -75,11 +83,15 @@ class Elaboration:
         return not step.top_k.token_bytes[step.fusion.uncontrolled]
 
     async def _after_examples(self, reply: Prefix, openers: Sequence[str] = ()) -> Prefix | None:
-        # Sampling would lead the LLM away from the examples' easy words.
-        options = replace(self._task.options, temperature=0)
+        task = self._task
         with suppress(*NO_ROOM):
-            async with self._task.decoder(self._examples, options) as decoder:
-                return await self._search(decoder, reply, openers)
+            if not self._examples_decoder:
+                prompt = with_examples(task.conversation, task.lesson)
+                # Sampling would lead the LLM away from the examples' easy words.
+                opening = task.decoder(prompt, replace(task.options, temperature=0))
+                self._examples_decoder = await self._examples_stream.enter_async_context(opening)
+            return await self._search(self._examples_decoder, reply, openers)
+        await self.aclose()
         return None
 
     async def _search(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from onlevel.v1.common_pb2 import Message
+from onlevel_meter.levels import Language
 from onlevel_meter.lexeme import Kind, Lexeme, Token
 from onlevel_meter.pauses import with_pauses
 from onlevel_meter.sentences import is_question, split_sentences
@@ -71,7 +72,9 @@ class Meaning:
             return True
         first, *others = split_sentences(reply)
         is_direct = self.names_something(first) and not self._is_preamble(first)
-        return (is_direct and self._asks is not Asks.REASON) or bool(others)
+        # A Japanese reply tends to open in general terms, and to get specific after that.
+        is_japanese = self._lesson.learner.level.language is Language.JAPANESE
+        return (is_direct and not is_japanese and self._asks is not Asks.REASON) or bool(others)
 
     def is_thin(self, reply: str) -> bool:
         """Whether ending here would dodge the question: an open one needs a second sentence."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -41,21 +42,31 @@ async def answer_first(task: Task, reply: Prefix) -> AsyncGenerator[Prefix]:
             yield await _practised(task, await sentence_by_sentence(task, meaning, draft))
             return
         answer, elaboration = Answer(task, decoder, meaning), Elaboration(task, decoder, meaning)
-        more = None
-        while not reply.finish_reason:
-            has_answered = meaning.answers(reply.text) if more else await answer.is_complete(reply)
-            more = await elaboration.next_sentence(reply) if has_answered else None
-            if more and _crowds_out_targets(task, meaning, reply, more):
-                break
-            if more:
-                yield (reply := await _practised(task, more))
-            elif has_answered and not meaning.needs_whole_reply and not meaning.is_thin(reply.text):
-                break
-            else:
-                async for prefix in answer.stream_sentence(reply):
-                    yield (reply := await _practised(task, prefix))
-        if not reply.finish_reason:
-            yield await elaboration.with_closing_question(await with_target_words(task, reply))
+        async with aclosing(elaboration), aclosing(_sentences(answer, elaboration, reply)) as parts:
+            async for prefix in parts:
+                yield prefix
+
+
+async def _sentences(
+    answer: Answer, elaboration: Elaboration, reply: Prefix
+) -> AsyncGenerator[Prefix]:
+    task, meaning, more = answer.task, answer.meaning, None
+    while not reply.finish_reason:
+        has_answered = meaning.answers(reply.text) if more else await answer.is_complete(reply)
+        more = await elaboration.next_sentence(reply) if has_answered else None
+        if more and _crowds_out_targets(task, meaning, reply, more):
+            break
+        if more:
+            yield (reply := await _practised(task, more))
+        elif has_answered and not meaning.needs_whole_reply and not meaning.is_thin(reply.text):
+            break
+        else:
+            # A reply may hold only two streams, and a rewording needs one.
+            await elaboration.aclose()
+            async for prefix in answer.stream_sentence(reply):
+                yield (reply := await _practised(task, prefix))
+    if not reply.finish_reason:
+        yield await elaboration.with_closing_question(await with_target_words(task, reply))
 
 
 async def easiest_of_several(task: Task, start: Prefix) -> AsyncGenerator[Prefix]:
