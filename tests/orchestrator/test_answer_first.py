@@ -168,7 +168,7 @@ CASES = {
         f"That is nice.{QUESTION}",
     ),
     "the search goes back as far as it must": (
-        "It is a parrot.{ Predators| They:-3} are good.",
+        "It is a parrot.{ Predators| They:-1} are good.",
         {},
         f"It is a parrot. They are good.{QUESTION}",
     ),

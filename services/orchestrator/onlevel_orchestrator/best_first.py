@@ -15,9 +15,6 @@ from onlevel_orchestrator.prefix import Prefix
 
 # Besides the LLM's own choice, only tokens within this many nats of the top logit are tried.
 MAX_SHORTFALL = 1.2
-# A sentence's first token only chooses what to talk about, so it may be less likely.
-MAX_FIRST_SHORTFALL = 5.0
-FIRST_TOKEN_WEIGHT = 0.3
 # Each token earns this much. Otherwise the search tries many beginnings and finishes none.
 NATS_A_TOKEN = 0.3
 # The search gives up after this many LLM steps that did not lengthen its longest branch.
@@ -38,8 +35,6 @@ class BestFirst:
     decoder: Decoder
     control: Control | None
     start: Prefix
-    may_digress: bool = False
-    """Whether the first token may be unlikely. Without examples to follow, that leads to babble."""
     question_openers: Sequence[str] = ()
     """If there are any, the sentence must begin with one of them."""
 
@@ -77,23 +72,19 @@ class BestFirst:
 
     def _extensions(self, branch: _Branch, step: Step) -> Iterator[_Branch]:
         if indices := self._candidates(step):
-            weight = 1 if self._written(step.prefix) else FIRST_TOKEN_WEIGHT
             for index, gap in zip(indices, step.fusion.gaps(indices), strict=True):
-                regret = branch.regret + weight * gap - NATS_A_TOKEN
+                regret = branch.regret + gap - NATS_A_TOKEN
                 cost = partial(step.fusion.cost, index)
                 yield _Branch(regret, self.decoder.extend(step, index), cost)
 
     def _candidates(self, step: Step) -> list[int]:
-        written, tokens = self._written(step.prefix), step.top_k.token_bytes
+        prefix, tokens = step.prefix, step.top_k.token_bytes
+        written = (prefix.text[len(self.start.text) :].encode() + prefix.partial_character).lstrip()
         openers = tuple(opener.encode() for opener in self.question_openers)
         if not openers or written.startswith(openers):
-            is_free = self.may_digress and not written
-            return step.fusion.within(MAX_FIRST_SHORTFALL if is_free else MAX_SHORTFALL)
+            return step.fusion.within(MAX_SHORTFALL)
         visible = (index for index in step.fusion.within(math.inf) if tokens[index].strip())
         return [i for i in visible if any(spells(written, tokens[i], each) for each in openers)]
-
-    def _written(self, prefix: Prefix) -> bytes:
-        return (prefix.text[len(self.start.text) :].encode() + prefix.partial_character).lstrip()
 
 
 def spells(written: bytes, token: bytes, wanted: bytes) -> bool:

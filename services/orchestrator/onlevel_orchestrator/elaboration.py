@@ -120,8 +120,7 @@ class Elaboration:
                 and self._reads_well(sentence, reply.text)
             )
 
-        may_digress = decoder is not self._decoder
-        search = BestFirst(decoder, self._task.control(), reply, may_digress, openers)
+        search = BestFirst(decoder, self._task.control(), reply, openers)
         return await search.sentence(is_easy, accepts)
 
     def _reads_well(self, sentence: str, said: str) -> bool:
