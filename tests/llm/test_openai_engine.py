@@ -100,6 +100,8 @@ async def test_a_server_that_gives_only_text_is_controlled_by_the_sentence(serve
 
     def answer(body):
         said = body["messages"][-1]["content"]
+        if body["messages"][0]["content"].startswith("Answer each question"):
+            return text("bamboo")
         if "Do not use" not in said:
             return text(draft)
         return text(next((new for old, new in easier.items() if said.startswith(old)), said))

@@ -128,9 +128,9 @@ CASES = {
         f"The curry has celery. It also has lentils.{QUESTION}",
     ),
     "a preamble is not the answer": (
-        "I am your tutor. Pandas eat bamboo. It is nutritious.",
+        "I am your tutor. Pandas live in forests. They eat bamboo. It is nutritious.",
         {"said": "What do pandas eat?"},
-        f"I am your tutor. Pandas eat bamboo.{QUESTION}",
+        f"I am your tutor. Pandas live in forests. They eat bamboo.{QUESTION}",
     ),
     "the gist is waited for": (
         "The owner repairs pipes. It is tricky. Plumbers help. They are artisans.",
@@ -162,6 +162,11 @@ CASES = {
         {"said": "How does an engine work?"},
         f"An engine is a device. It burns fuel.{QUESTION}",
     ),
+    "a bare greeting gets one too": (
+        "Hello! Nice to encounter you. Greetings are customary.",
+        {"said": "Hi."},
+        f"Hello! Nice to encounter you.{QUESTION}",
+    ),
     "small talk needs no answer, however long it is": (
         "That is nice. Lions are predators.",
         {"said": "I went to the zoo. I saw a lion. It was big."},
@@ -174,7 +179,7 @@ CASES = {
     ),
     "a question ends the elaboration": (
         "It is a parrot. Is it big? It is red.",
-        {},
+        {"system": "Be Mia."},
         "It is a parrot. Is it big?",
     ),
     "above the beginners' levels, an easy reply is the LLM's own": (

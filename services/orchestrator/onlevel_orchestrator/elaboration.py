@@ -18,7 +18,7 @@ from onlevel_orchestrator.task import NO_ROOM, Task
 from onlevel_orchestrator.tutor_prompt import with_examples, with_tutor_prompt
 
 # The example exchanges are too simple for learners above the first two levels.
-LEVELS_WITH_EXAMPLES = 2
+BEGINNER_LEVELS = 2
 # The last words of a sentence in progress are not judged yet, because half a word can look like two
 # hard ones: 朝ごは is read as 朝, ご and は.
 UNFINISHED_WORDS = 2
@@ -35,10 +35,11 @@ class Elaboration:
         self._task, self._decoder, self._meaning = task, decoder, meaning
         self._examples_stream = AsyncExitStack()
         self._examples_decoder: Decoder | None = None
+        self._is_beginner = task.options.level.rank < BEGINNER_LEVELS
         # An app's or an operator's own prompt sets a manner that the examples would pull against.
         self._follows_examples = (
             task.prompt[:1] == with_tutor_prompt([], task.lesson)
-            and task.options.level.rank < LEVELS_WITH_EXAMPLES
+            and self._is_beginner
             and not meaning.needs_whole_reply
             # A missing target word needs the reply's second stream for its own sentence.
             and not task.lesson.targets.due
@@ -55,7 +56,9 @@ class Elaboration:
         if longer and longer.finish_reason == "length":
             # Half a sentence is of no use to a learner.
             return reply.finish("length")
-        is_last = longer and self._follows_examples and is_question(longer.text.strip())
+        # Going on after its own question, a small model talks to itself.
+        may_end = self._is_beginner and not self._meaning.needs_whole_reply
+        is_last = longer and may_end and is_question(longer.text.strip())
         return longer.finish("stop") if longer and is_last else longer
 
     async def with_closing_question(self, reply: Prefix) -> Prefix:
@@ -125,7 +128,5 @@ class Elaboration:
 
     def _reads_well(self, sentence: str, said: str) -> bool:
         is_repeat = sentence in said or self._meaning.was_said(sentence)
-        is_blunt = self._task.options.level.rank < LEVELS_WITH_EXAMPLES and bool(
-            _BLUNT_QUESTION.search(sentence)
-        )
+        is_blunt = self._is_beginner and _BLUNT_QUESTION.search(sentence)
         return not (is_repeat or is_blunt or BAD_JAPANESE.search(sentence))

@@ -71,14 +71,17 @@ class Meaning:
         if not self.was_asked or self.has_gist(reply):
             return True
         first, *others = split_sentences(reply)
-        is_direct = self.names_something(first) and not self._is_preamble(first)
+        if self._is_preamble(first):
+            return len(others) > 1
+        is_direct = self.names_something(first)
         # A Japanese reply tends to open in general terms, and to get specific after that.
         is_japanese = self._lesson.learner.level.language is Language.JAPANESE
         return (is_direct and not is_japanese and self._asks is not Asks.REASON) or bool(others)
 
     def is_thin(self, reply: str) -> bool:
-        """Whether ending here would dodge the question: an open one needs a second sentence."""
-        return self._asks is Asks.OPEN_QUESTION and len(split_sentences(reply)) == 1
+        """Whether a second sentence is needed: for an open question, or after a bare "Hello!"."""
+        is_bare = not self.was_asked and len(self._lesson.read(reply)) == 1
+        return (is_bare or self._asks is Asks.OPEN_QUESTION) and len(split_sentences(reply)) == 1
 
     def is_complete(self, said: str, draft: str) -> bool:
         """Whether the rest of a draft that begins with `said` can be left out."""
