@@ -196,9 +196,9 @@ CASES = {
         f"The bridge had a flaw. It was corrosion.{QUESTION}",
     ),
     "an explanation has two sentences": (
-        "It is iron. It reacts with oxygen. This is corrosion.",
+        "The red is iron. It reacts with oxygen. This is corrosion.",
         {"said": "Say why it is red."},
-        f"It is iron. It reacts with oxygen.{QUESTION}",
+        f"The red is iron. It reacts with oxygen.{QUESTION}",
     ),
     "the reply to a long message is never cut short": (
         "It is a parrot. Parrots eat seeds. They are{ enormous| big:-0.5}.",

@@ -54,8 +54,8 @@ class Elaboration:
         else:
             longer = await self._search(self._decoder, reply)
         if longer and longer.finish_reason == "length":
-            # Half a sentence is of no use to a learner.
-            return reply.finish("length")
+            # Half a sentence is of no use to a learner, unless the answer still needs it.
+            return None if self._meaning.is_thin(reply.text) else reply.finish("length")
         # Going on after its own question, a small model talks to itself.
         may_end = self._is_beginner and not self._meaning.needs_whole_reply
         is_last = longer and may_end and is_question(longer.text.strip())
